@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/series"
+	"github.com/scalesignal/scalesignal/core/internal/series"
 )
 
 // clusterReader turns a source's answer into the cluster gauges. It remembers the queues and states

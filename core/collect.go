@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/flight"
-	"github.com/scalesignal/scalesignal/internal/slots"
+	"github.com/scalesignal/scalesignal/core/internal/flight"
+	"github.com/scalesignal/scalesignal/core/internal/slots"
 )
 
 // A reading is what a snapshot has from outside the sampler. Its holder owns the points.

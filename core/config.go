@@ -14,8 +14,8 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/scalesignal/scalesignal/core/internal/series"
 	"github.com/scalesignal/scalesignal/internal/labeltext"
-	"github.com/scalesignal/scalesignal/internal/series"
 )
 
 // Unlimited is the number of slots that lets any number of jobs run at once.

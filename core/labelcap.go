@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/scalesignal/scalesignal/internal/series"
+	"github.com/scalesignal/scalesignal/core/internal/series"
 )
 
 // sdkOverflow is the label of the series in which OpenTelemetry's SDK gathers its own overflow.

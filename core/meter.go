@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/scalesignal/scalesignal/internal/flight"
-	"github.com/scalesignal/scalesignal/internal/series"
+	"github.com/scalesignal/scalesignal/core/internal/flight"
+	"github.com/scalesignal/scalesignal/core/internal/series"
 )
 
 // Meter returns a meter for the application's own instruments, whose points join every snapshot.

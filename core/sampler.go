@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/flight"
+	"github.com/scalesignal/scalesignal/core/internal/flight"
+	"github.com/scalesignal/scalesignal/core/internal/slots"
 	"github.com/scalesignal/scalesignal/internal/logctx"
 	"github.com/scalesignal/scalesignal/internal/logqueue"
-	"github.com/scalesignal/scalesignal/internal/slots"
 )
 
 // A Sampler takes snapshots of a queue and of one worker, and pushes them to sinks.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/sizer"
+	"github.com/scalesignal/scalesignal/core/internal/sizer"
 )
 
 // Size is the number of instances that a fleet needs, and why.

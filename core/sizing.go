@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/sizer"
+	"github.com/scalesignal/scalesignal/core/internal/sizer"
 )
 
 const (

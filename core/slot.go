@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/slots"
+	"github.com/scalesignal/scalesignal/core/internal/slots"
 )
 
 var errSlotSpent = errors.New("scalesignal: this Slot was already used or released: call Worker.Reserve for each job")

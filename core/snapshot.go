@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/series"
+	"github.com/scalesignal/scalesignal/core/internal/series"
 )
 
 // OtherLabel is "__other__", the label value that stands for every value past a cap.

@@ -3,7 +3,7 @@ package core
 import (
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/scalesignal/scalesignal/internal/series"
+	"github.com/scalesignal/scalesignal/core/internal/series"
 )
 
 // tallies holds every labelled counter and histogram of the catalog.

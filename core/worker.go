@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/scalesignal/scalesignal/core/internal/slots"
 	"github.com/scalesignal/scalesignal/internal/guard"
-	"github.com/scalesignal/scalesignal/internal/slots"
 )
 
 // A Worker is one pool of slots, and counts the jobs that pass through it. Get it from

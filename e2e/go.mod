@@ -1,4 +1,5 @@
-module github.com/scalesignal/scalesignal/e2e
+// The path lies under cmd so that these tests may import the simulator's models. Nobody imports this module.
+module github.com/scalesignal/scalesignal/cmd/e2e
 
 go 1.26.7
 

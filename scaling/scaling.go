@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/internal/lookback"
 )
 
 // A Reading holds a fleet's unlabelled gauges by name, each combined across instances by its statistic.
@@ -39,7 +39,7 @@ func Combine(fleet string, at time.Time, snapshots []core.Snapshot) Reading {
 	}
 	reading, lastHeard := Reading{}, 0.0
 	for _, s := range newest {
-		if s.Final || at.Sub(s.Time) >= delivery.Memory {
+		if s.Final || at.Sub(s.Time) >= lookback.LastHeard {
 			continue
 		}
 		for _, point := range s.Points {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/internal/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 )
 
 func TestCostAsJSON(t *testing.T) {

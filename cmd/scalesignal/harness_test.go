@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/internal/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/internal/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 )
 
 // Every password here has both marks, so that a leak of either end shows.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simreport"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 func newSimulateCommand() *cobra.Command {

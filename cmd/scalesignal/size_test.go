@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
-	"github.com/scalesignal/scalesignal/internal/clouds"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/clouds"
 )
 
 func TestSourcesDoNotClash(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simreport"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 	"github.com/scalesignal/scalesignal/cmd/internal/tune"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
 )
 
 const goalFlag = "p95-wait-seconds"

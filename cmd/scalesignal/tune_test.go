@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
-	"github.com/scalesignal/scalesignal/internal/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 // smallTuning has 20 ten-minute jobs arrive at once, which three waiting instances can start and two cannot.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/situation"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/situation"
 )
 
 const (

@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/situation"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/promql"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/e2e/internal/situation"
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
-	"github.com/scalesignal/scalesignal/internal/policy"
-	"github.com/scalesignal/scalesignal/internal/policy/promql"
 	"github.com/scalesignal/scalesignal/sink/gcm/gcmtest"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/situation"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/e2e/internal/situation"
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/sink/gcm/gcmtest"
 )
 

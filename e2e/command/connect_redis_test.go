@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 func testConnectingToRedis(t *testing.T, program string) {

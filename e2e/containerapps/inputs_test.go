@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 // everyInput has in angle brackets each value that may be unknown. The rest decide which resources exist.

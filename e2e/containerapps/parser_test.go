@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 // An analysis is what Microsoft's parser finds in a query: its errors, its result's columns and its string literals.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/situation"
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/situation"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/sink/azure/azuretest"
 )
 

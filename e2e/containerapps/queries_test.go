@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/internal/policy/kql"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/kql"
 )
 
 const belowNeed, aboveNeed = "below_need", "above_need"

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/kql"
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
-	"github.com/scalesignal/scalesignal/internal/policy/kql"
 	"github.com/scalesignal/scalesignal/sink/azure"
 	"github.com/scalesignal/scalesignal/sink/azure/azuretest"
 	"github.com/scalesignal/scalesignal/sink/sinktest"

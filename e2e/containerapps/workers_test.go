@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/kql"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/policy/kql"
 )
 
 // A halfHour is idle workers, and a watcher that reports one gauge twice a minute.

@@ -19,10 +19,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/moto"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
-	"github.com/scalesignal/scalesignal/e2e/internal/moto"
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
-	"github.com/scalesignal/scalesignal/internal/policy"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
 	"github.com/scalesignal/scalesignal/terraform"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/metricmath"
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
-	"github.com/scalesignal/scalesignal/internal/policy/metricmath"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 

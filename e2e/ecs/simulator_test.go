@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
-	"github.com/scalesignal/scalesignal/internal/policy"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
 )
 
 // The simulator reads the module's locals, so the resources must hand AWS exactly those.

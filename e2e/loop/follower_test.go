@@ -3,8 +3,8 @@ package loop
 import (
 	"time"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/policy"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch/cloudwatchtest"
 )
 

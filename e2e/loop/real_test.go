@@ -13,8 +13,8 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
-	"github.com/scalesignal/scalesignal/internal/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch/cloudwatchtest"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )

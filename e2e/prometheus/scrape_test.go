@@ -19,7 +19,7 @@ import (
 
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/scaling"
 	"github.com/scalesignal/scalesignal/scrape"
 )

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/packages"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 const modulePath = "github.com/scalesignal/scalesignal"

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/moto"
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/moto"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 // Each module has a deployment in testdata, written against the release, that calls it in enough ways

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 const patience = time.Minute

@@ -29,7 +29,27 @@ func within(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") })
 }
 
-func TestImportRules(t *testing.T) {
+func TestImportsRunOneWay(t *testing.T) {
+	// A top folder may import only those on the floors below it.
+	floors := [][]string{{"internal", "terraform"}, {"core"}, {"scaling", "scrape", "source"}, {"sink"}, {"middleware"}, {"cmd", "examples"}}
+	floorOf := func(pkg string) int {
+		floor := slices.IndexFunc(floors, func(folders []string) bool { return within(pkg, folders...) })
+		require.NotEqual(t, -1, floor, "give %s a floor", pkg)
+		return floor
+	}
+	for pkg, deps := range dependencies(t) {
+		top, _, _ := strings.Cut(pkg, "/")
+		for _, dep := range deps {
+			dep, ours := strings.CutPrefix(dep, release.Module+"/")
+			sharesFaults := pkg == "scaling/ecsprotect/ecsprotecttest" && dep == "sink/sinktest" // its API takes a sinktest.Fault
+			if ours && !within(dep, top) && !sharesFaults {
+				assert.Less(t, floorOf(dep), floorOf(pkg), "%s imports %s", pkg, dep)
+			}
+		}
+	}
+}
+
+func TestEachSDKIsLinkedOnlyByItsUsers(t *testing.T) {
 	// Each SDK's paths, and the only packages of the library that may link it.
 	sdks := []struct{ paths, users []string }{
 		{[]string{"github.com/aws"}, []string{"sink/cloudwatch", "source/sqssource"}},
@@ -40,14 +60,11 @@ func TestImportRules(t *testing.T) {
 	}
 	for pkg, deps := range dependencies(t) {
 		for _, dep := range deps {
-			if sibling, ours := strings.CutPrefix(dep, release.Module+"/"); ours && within(pkg, "core") {
-				assert.True(t, within(sibling, "core", "internal"), "%s imports its public sibling %s", pkg, sibling)
-			}
 			if dep == "testing" {
-				assert.Equal(t, "core/coretest", pkg, "only coretest may link testing")
+				assert.Contains(t, []string{"core/coretest", "internal/testenv"}, pkg, "only helpers of tests may link testing")
 			}
 			for _, sdk := range sdks {
-				if within(dep, sdk.paths...) && !within(pkg, "cmd", "examples", "internal") {
+				if within(dep, sdk.paths...) && !within(pkg, "cmd", "examples") {
 					assert.True(t, within(pkg, sdk.users...), "%s links %s, which is for %s", pkg, dep, sdk.users)
 				}
 			}

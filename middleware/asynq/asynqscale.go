@@ -16,7 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/instance"
+	"github.com/scalesignal/scalesignal/middleware/internal/instance"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect"
 	"github.com/scalesignal/scalesignal/source/redissource"
 )

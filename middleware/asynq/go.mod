@@ -6,7 +6,7 @@ require (
 	github.com/hibiken/asynq v0.26.0
 	github.com/redis/go-redis/v9 v9.24.0
 	// The last release. Users ignore the replace below, and "go get" raises this to the newest commit,
-	// since only that has internal/instance. Once a release has it, keep this at one with all that is called.
+	// since only that has middleware/internal/instance. Once a release has it, keep this at one with all that is called.
 	github.com/scalesignal/scalesignal v0.0.0-20261226082504-c5674dfe78df
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hibiken/asynq"
 
-	"github.com/scalesignal/scalesignal/internal/instance"
+	"github.com/scalesignal/scalesignal/middleware/internal/instance"
 )
 
 // A server makes an asynq.Server for each spell of claiming, since one that has stopped cannot start again.

@@ -7,7 +7,7 @@ import (
 	"github.com/hibiken/asynq"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/instance"
+	"github.com/scalesignal/scalesignal/middleware/internal/instance"
 )
 
 func countTasks(fleet *instance.Instance, next asynq.Handler) asynq.HandlerFunc {

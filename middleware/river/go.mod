@@ -8,7 +8,7 @@ require (
 	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.51.2
 	github.com/riverqueue/river/rivertype v0.51.2
 	// The last release. Users ignore the replace below, and "go get" raises this to the newest commit,
-	// since only that has internal/instance. Once a release has it, keep this at one with all that is called.
+	// since only that has middleware/internal/instance. Once a release has it, keep this at one with all that is called.
 	github.com/scalesignal/scalesignal v0.0.0-20261226082504-c5674dfe78df
 )
 

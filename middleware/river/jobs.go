@@ -8,7 +8,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/instance"
+	"github.com/scalesignal/scalesignal/middleware/internal/instance"
 )
 
 // countJobs is middleware, because River's hooks miss the end of a job that panics.

@@ -15,7 +15,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/instance"
+	"github.com/scalesignal/scalesignal/middleware/internal/instance"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect"
 	"github.com/scalesignal/scalesignal/source/sqlsource"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
 // The limits of the Logs Ingestion API, before compression.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/internal/reply"
 )
 
 // limitedTransport cuts a reply short. A policy could not: the SDK downloads an error whole before any sees it.
@@ -17,7 +17,7 @@ type limitedTransport struct{ next policy.Transporter }
 func (t limitedTransport) Do(request *http.Request) (*http.Response, error) {
 	response, err := t.next.Do(request)
 	if err == nil {
-		delivery.LimitReply(response)
+		reply.Limit(response)
 	}
 	return response, err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/monitor/ingestion/azlogs"
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
 func (s *Sink) upload(ctx context.Context, rows [][]byte) error {

@@ -14,8 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/smithy-go"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
 	"github.com/scalesignal/scalesignal/internal/hangup"
+	"github.com/scalesignal/scalesignal/internal/reply"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
 // client makes one attempt at a request and says what became of it.
@@ -108,7 +109,7 @@ func (a *attempt) Do(request *http.Request) (*http.Response, error) {
 	})))
 	if err == nil {
 		a.status = response.StatusCode
-		delivery.LimitReply(response)
+		reply.Limit(response)
 	}
 	return response, err
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
 // A ledger remembers what CloudWatch may already have of each series.

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/internal/reply"
 )
 
 // connectionOptions bring a connection back within two of the shortest ticks. Left alone, gRPC waits
@@ -21,7 +21,7 @@ func connectionOptions() []option.ClientOption {
 		// It pings only during a request, so the answer must be due before the push's own deadline.
 		option.WithGRPCDialOption(grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second})),
 		// An error comes in the headers.
-		option.WithGRPCDialOption(grpc.WithMaxHeaderListSize(delivery.MaxReplyBytes)),
-		option.WithGRPCDialOption(grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(delivery.MaxReplyBytes))),
+		option.WithGRPCDialOption(grpc.WithMaxHeaderListSize(reply.MaxBytes)),
+		option.WithGRPCDialOption(grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(reply.MaxBytes))),
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
 // diagnose sorts a failed write. A write is not atomic, so it also reports whether the service

@@ -29,7 +29,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
 const sinkName = "gcm"

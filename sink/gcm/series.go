@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/delivery"
 	"github.com/scalesignal/scalesignal/internal/labeltext"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
 const typePrefix = "custom.googleapis.com/scalesignal/"

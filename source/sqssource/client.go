@@ -19,7 +19,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/internal/reply"
 )
 
 type client struct{ sdk *sqs.Client }
@@ -100,7 +100,7 @@ type limitedClient struct{ sqs.HTTPClient }
 func (c limitedClient) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.HTTPClient.Do(request)
 	if err == nil {
-		delivery.LimitReply(response)
+		reply.Limit(response)
 	}
 	return response, err
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 	"github.com/scalesignal/scalesignal/internal/labeltext"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/internal/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 )
 
 const minutesPerMonth = 730 * 60

@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/clouds"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 // safetyTable has the worst seed, with workers that embed the sampler or with a watcher alone.

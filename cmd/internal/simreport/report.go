@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 // Report is a run, and the same run under less favourable assumptions.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 	"github.com/scalesignal/scalesignal/cmd/internal/tune"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
 )
 
 // Tuning is what tuning found.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/policy"
-	"github.com/scalesignal/scalesignal/internal/policy/metricmath"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/metricmath"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch/cloudwatchtest"
 )
 

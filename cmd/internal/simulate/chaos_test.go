@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 // Two seeds give each fault a lull, and both aligned and unaligned ticks.

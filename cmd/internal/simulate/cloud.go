@@ -3,8 +3,8 @@ package simulate
 import (
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/clouds"
-	"github.com/scalesignal/scalesignal/internal/delivery"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
+	"github.com/scalesignal/scalesignal/internal/lookback"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 
@@ -29,5 +29,5 @@ func (s *simulation) startCloud() {
 // lookBack is the age of the oldest sample that a policy reads, with two periods to spare. That is a
 // quiet worker's last word, or the first datapoint of the longest alarm.
 func (c Config) lookBack() time.Duration {
-	return max(delivery.Memory, time.Duration(lowDatapoints+c.AlarmLookback)*time.Minute) + 2*time.Minute
+	return max(lookback.LastHeard, time.Duration(lowDatapoints+c.AlarmLookback)*time.Minute) + 2*time.Minute
 }

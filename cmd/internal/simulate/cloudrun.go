@@ -3,9 +3,9 @@ package simulate
 import (
 	"time"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/promql"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/policy"
-	"github.com/scalesignal/scalesignal/internal/policy/promql"
 )
 
 func (s *simulation) startCREMA() error {

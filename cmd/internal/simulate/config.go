@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 // Platform is where the fleet runs.

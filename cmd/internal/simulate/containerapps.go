@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/policy"
-	"github.com/scalesignal/scalesignal/internal/policy/kql"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/kql"
 )
 
 // keda models KEDA with the Kubernetes autoscaler behind it.

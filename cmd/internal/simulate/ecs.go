@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/metricmath"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/policy"
-	"github.com/scalesignal/scalesignal/internal/policy/metricmath"
 )
 
 // The alarms that target tracking manages, as users have observed them.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/policy"
 	"github.com/scalesignal/scalesignal/sink/gcm/gcmtest"
 )
 

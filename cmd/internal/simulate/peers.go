@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/policy"
-	"github.com/scalesignal/scalesignal/internal/policy/metricmath"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/metricmath"
 )
 
 // A Peer is what a user might pick in place of a module. It reads the store itself.

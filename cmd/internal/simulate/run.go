@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/clouds"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect/ecsprotecttest"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
-	"github.com/scalesignal/scalesignal/internal/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

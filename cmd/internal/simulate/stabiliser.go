@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/policy"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
 )
 
 // A stabiliser calms and limits a recommended size, as Kubernetes' autoscaler and CREMA's copy of it do.

@@ -3,7 +3,7 @@ package simulate
 import (
 	"slices"
 
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 

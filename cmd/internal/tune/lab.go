@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 type simulator func(context.Context, simulate.Config, workload.Workload) (simulate.Result, error)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 // matters is the share of the wait under which a change must bring it, to be named as a limit.

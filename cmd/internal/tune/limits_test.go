@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/workload"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 func TestLimitsAreNamedInOrderOfEffect(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/testenv"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 // Start returns the URL of a proxy to moto that adds the two things it lacks: CloudWatch's CBOR

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 )
 
 func TestEveryWayOfRunningGivesResourcesAndOutputs(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/internal/policy/metricmath"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/metricmath"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch/cloudwatchtest"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 )
 
 // A plan is what the provider would send to AWS.

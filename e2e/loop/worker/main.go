@@ -20,8 +20,8 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/scalesignal/scalesignal/cmd/e2e/loop"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/e2e/loop"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch"
 	"github.com/scalesignal/scalesignal/source/sqlsource"
 )

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/fake"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 
@@ -47,9 +46,7 @@ type Config struct {
 // An Agent is a fake ECS agent. It is safe for concurrent use.
 type Agent struct {
 	config Config
-	cloud  *fake.Cloud
-	url    string
-	client *http.Client
+	server *server
 
 	mu      sync.Mutex
 	expires map[string]time.Time
@@ -57,32 +54,34 @@ type Agent struct {
 
 // NewAgent starts an agent. Close it when done.
 func NewAgent(config Config) *Agent {
-	cloud := fake.NewCloud(sinktest.Config{Now: config.Now, InMemory: config.InMemory}, fake.Reader{})
-	a := &Agent{config: config, cloud: cloud, expires: map[string]time.Time{}}
-	a.url, a.client = cloud.Serve(a.handle, false)
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	a := &Agent{config: config, expires: map[string]time.Time{}}
+	a.server = serve(a.handle, config.InMemory)
 	return a
 }
 
 // URI is the ECS_AGENT_URI of a task, which may have any name.
-func (a *Agent) URI(task string) string { return a.url + "/api/" + url.PathEscape(task) }
+func (a *Agent) URI(task string) string { return a.server.url + "/api/" + url.PathEscape(task) }
 
 // Client reaches the agent.
-func (a *Agent) Client() *http.Client { return a.client }
+func (a *Agent) Client() *http.Client { return a.server.client }
 
 // Protected reports whether ECS would spare the task now.
 func (a *Agent) Protected(task string) bool { return a.expiry(task) != nil }
 
 // Requests counts the requests of all tasks.
-func (a *Agent) Requests() int { return a.cloud.Traffic().Requests }
+func (a *Agent) Requests() int { return int(a.server.requests.Load()) }
 
 // SetFault applies to every later request.
-func (a *Agent) SetFault(fault sinktest.Fault) { a.cloud.SetFault(fault) }
+func (a *Agent) SetFault(fault sinktest.Fault) { a.server.fault.Store(&fault) }
 
 // Close stops the agent, which then refuses connections. Protection stands until it expires.
-func (a *Agent) Close() { a.cloud.Close() }
+func (a *Agent) Close() { a.server.close() }
 
 func (a *Agent) expiry(task string) *time.Time {
-	now := a.cloud.Config.Now()
+	now := a.config.Now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if expires := a.expires[task]; now.Before(expires) {
@@ -91,14 +90,14 @@ func (a *Agent) expiry(task string) *time.Time {
 	return nil
 }
 
-func (a *Agent) handle(request *http.Request, body []byte, fault sinktest.Fault) fake.Reply {
+func (a *Agent) handle(request *http.Request, body []byte, fault sinktest.Fault) answer {
 	task, underAPI := strings.CutPrefix(request.URL.Path, "/api/")
 	task, isState := strings.CutSuffix(task, "/task-protection/v1/state")
 	switch {
 	case !underAPI || !isState:
-		return fake.Reply{Status: http.StatusNotFound, Body: []byte("404 page not found\n")}
+		return answer{status: http.StatusNotFound, body: []byte("404 page not found\n")}
 	case request.Method != http.MethodGet && request.Method != http.MethodPut:
-		return fake.Reply{Status: http.StatusMethodNotAllowed}
+		return answer{status: http.StatusMethodNotAllowed}
 	case fault == sinktest.Throttle:
 		return errorReply(http.StatusBadRequest, task, "ThrottlingException", "Rate exceeded")
 	case fault == sinktest.Deny:
@@ -113,7 +112,7 @@ func (a *Agent) handle(request *http.Request, body []byte, fault sinktest.Fault)
 	return a.stateReply(task)
 }
 
-func (a *Agent) put(ctx context.Context, task string, body []byte) fake.Reply {
+func (a *Agent) put(ctx context.Context, task string, body []byte) answer {
 	input := struct {
 		ProtectionEnabled *bool
 		ExpiresInMinutes  int
@@ -123,24 +122,24 @@ func (a *Agent) put(ctx context.Context, task string, body []byte) fake.Reply {
 	if err := decoder.Decode(&input); err != nil || input.ProtectionEnabled == nil || input.ExpiresInMinutes < 1 || input.ExpiresInMinutes > maxMinutes {
 		return errorReply(http.StatusBadRequest, task, "InvalidParameterException", "give ProtectionEnabled, and at most ExpiresInMinutes from 1 to 2880")
 	}
-	apply := func() fake.Reply { return a.apply(task, *input.ProtectionEnabled, input.ExpiresInMinutes) }
+	apply := func() answer { return a.apply(task, *input.ProtectionEnabled, input.ExpiresInMinutes) }
 	if a.config.Latency == nil {
 		return apply()
 	}
-	applied := make(chan fake.Reply, 1)
+	applied := make(chan answer, 1)
 	time.AfterFunc(a.config.Latency(task, *input.ProtectionEnabled), func() { applied <- apply() })
 	ctx, cancel := context.WithTimeout(ctx, ecsCallTimeout)
 	defer cancel()
 	select {
-	case answer := <-applied:
-		return answer
+	case result := <-applied:
+		return result
 	case <-ctx.Done():
 		return reply(http.StatusGatewayTimeout, object{"error": object{"Arn": arnPrefix + task, "Code": "RequestCanceled", "Message": "ECS did not answer in time"}})
 	}
 }
 
 // apply is ECS's part of a request.
-func (a *Agent) apply(task string, protect bool, minutes int) fake.Reply {
+func (a *Agent) apply(task string, protect bool, minutes int) answer {
 	if a.config.Stopping != nil && a.config.Stopping(task) {
 		return failureReply(task, "TASK_STOPPING_OR_STOPPED")
 	}
@@ -149,7 +148,7 @@ func (a *Agent) apply(task string, protect bool, minutes int) fake.Reply {
 		if a.config.Blocked != nil && a.config.Blocked(task) {
 			return failureReply(task, "DEPLOYMENT_BLOCKED")
 		}
-		expires = a.cloud.Config.Now().Add(time.Duration(minutes) * time.Minute)
+		expires = a.config.Now().Add(time.Duration(minutes) * time.Minute)
 	}
 	a.mu.Lock()
 	a.expires[task] = expires
@@ -159,20 +158,20 @@ func (a *Agent) apply(task string, protect bool, minutes int) fake.Reply {
 
 type object = map[string]any
 
-func (a *Agent) stateReply(task string) fake.Reply {
+func (a *Agent) stateReply(task string) answer {
 	expiry := a.expiry(task)
 	return reply(http.StatusOK, object{"protection": object{"ExpirationDate": expiry, "ProtectionEnabled": expiry != nil, "TaskArn": arnPrefix + task}})
 }
 
-func failureReply(task, reason string) fake.Reply {
+func failureReply(task, reason string) answer {
 	return reply(http.StatusOK, object{"failure": object{"Arn": arnPrefix + task, "Detail": nil, "Reason": reason}})
 }
 
-func errorReply(status int, task, code, message string) fake.Reply {
+func errorReply(status int, task, code, message string) answer {
 	return reply(status, object{"requestID": "fake", "error": object{"Arn": arnPrefix + task, "Code": code, "Message": message}})
 }
 
-func reply(status int, content object) fake.Reply {
+func reply(status int, content object) answer {
 	body, _ := json.Marshal(content) // strings, booleans and times always encode
-	return fake.Reply{Status: status, Header: http.Header{"Content-Type": {"application/json"}}, Body: body}
+	return answer{status: status, body: body}
 }

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
-	"github.com/scalesignal/scalesignal/internal/fake"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
+	"github.com/scalesignal/scalesignal/sink/internal/fake"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 

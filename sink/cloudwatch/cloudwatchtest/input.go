@@ -10,7 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
-	"github.com/scalesignal/scalesignal/internal/fake"
+	"github.com/scalesignal/scalesignal/sink/internal/fake"
 )
 
 type putInput struct {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/delivery"
-	"github.com/scalesignal/scalesignal/internal/fake"
+	"github.com/scalesignal/scalesignal/internal/lookback"
+	"github.com/scalesignal/scalesignal/sink/internal/fake"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 
@@ -73,7 +73,7 @@ func readGauge(store *fake.Store, query fake.Query) (float64, bool) {
 
 // readLastHeard takes the busiest minute, since CloudWatch does not keep instances apart.
 func readLastHeard(store *fake.Store, fleet string, at time.Time) (jobs float64) {
-	for back := time.Duration(0); back < delivery.Memory; back += time.Minute {
+	for back := time.Duration(0); back < lookback.LastHeard; back += time.Minute {
 		waiting, _ := readGauge(store, fake.Query{Fleet: fleet, Name: core.MetricJobsWaiting, Statistic: core.Sum, At: at.Add(-back)})
 		busy, _ := readGauge(store, fake.Query{Fleet: fleet, Name: core.MetricSlotsBusy, Statistic: core.Sum, At: at.Add(-back)})
 		jobs = max(jobs, waiting+busy)

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/scalesignal/scalesignal/internal/fake"
+	"github.com/scalesignal/scalesignal/sink/internal/fake"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 

@@ -22,9 +22,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/scalesignal/scalesignal/internal/delivery"
-	"github.com/scalesignal/scalesignal/internal/fake"
 	"github.com/scalesignal/scalesignal/scaling"
+	"github.com/scalesignal/scalesignal/sink/internal/delivery"
+	"github.com/scalesignal/scalesignal/sink/internal/fake"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/scalesignal/scalesignal/internal/fake"
+	"github.com/scalesignal/scalesignal/sink/internal/fake"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 
