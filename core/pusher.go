@@ -40,7 +40,7 @@ type parcel struct {
 
 func newPusher(sink Sink, config Config, log logctx.Log, failures *tally) *pusher {
 	name := strings.TrimPrefix(fmt.Sprintf("%T", sink), "*")
-	if named, ok := sink.(interface{ Name() string }); ok {
+	if named, ok := sink.(NamedSink); ok {
 		name = named.Name()
 	}
 	return &pusher{sink: sink, name: name, interval: config.Interval, log: log, errors: failures, streak: streak{

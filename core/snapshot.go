@@ -20,9 +20,15 @@ const OtherLabel = series.Other
 // whatever fails, the service must count each process once.
 //
 // A sink that is an [io.Closer] is closed once, by [Sampler.Shutdown], even if a push is stuck.
-// One with a method Name() string goes by that name in logs and in sampler.push_errors.
 type Sink interface {
 	Push(ctx context.Context, snapshot Snapshot) error
+}
+
+// A NamedSink is a [Sink] that goes by a name in logs and in [MetricPushErrors]. Any other goes by its type's.
+type NamedSink interface {
+	Sink
+	// Name is short and constant, as in "cloudwatch". A sampler asks once.
+	Name() string
 }
 
 // A Snapshot is one instance's numbers at one time.

@@ -13,15 +13,30 @@ import (
 // tell, it must return an error, never zeros: zeros scale a fleet in.
 //
 // A source that cannot count running jobs must list even its empty queues, with RunningUnknown. If it
-// cannot list them, it has this method as well, which a sampler calls after each read:
-//
-//	RunningUnknown() bool // true if a queue left out may yet have running jobs
+// cannot list them, it must be a [RunningUnknownSource].
 type Source interface {
 	Depth(ctx context.Context) ([]QueueDepth, error)
 }
 
+// A RunningUnknownSource is a [Source] that may have running jobs in queues that it does not list.
+type RunningUnknownSource interface {
+	Source
+	// RunningUnknown is true if a queue that the last read left out may yet have running jobs.
+	// A sampler calls it after each good read. It must do no I/O.
+	RunningUnknown() bool
+}
+
+// A DoubtingSource is a [Source] that can say why a read that works might yet be wrong, as when the
+// store does not let it ask whether it is a stale copy.
+type DoubtingSource interface {
+	Source
+	// Doubts returns a sentence for each, with its fix and no secret. It is called seldom, after a good
+	// read and never during one, so it may cost more than a read. Like a read, it changes nothing.
+	Doubts(ctx context.Context) ([]string, error)
+}
+
 func cannotCountRunning(source Source) bool {
-	blind, ok := source.(interface{ RunningUnknown() bool })
+	blind, ok := source.(RunningUnknownSource)
 	return ok && blind.RunningUnknown()
 }
 

@@ -41,7 +41,7 @@ func (s *store) Depth(ctx context.Context) ([]core.QueueDepth, error) {
 
 // RunningUnknown passes on the source's word for the queues that it leaves out.
 func (s *store) RunningUnknown() bool {
-	source, ok := s.source.(interface{ RunningUnknown() bool })
+	source, ok := s.source.(core.RunningUnknownSource)
 	return ok && source.RunningUnknown()
 }
 
@@ -55,15 +55,9 @@ func (s *store) advice(err error) string {
 	return ""
 }
 
-// A doubter is a source that can say why a read that works might yet be wrong, as when the store
-// does not let it ask whether it is a stale copy. Only check asks, after a good read, so this may cost more than one.
-type doubter interface {
-	Doubts(ctx context.Context) ([]string, error)
-}
-
 // doubts holds no secret. A failure to ask is one more doubt.
 func (s *store) doubts(ctx context.Context) []string {
-	source, ok := s.source.(doubter)
+	source, ok := s.source.(core.DoubtingSource)
 	if !ok {
 		return nil
 	}

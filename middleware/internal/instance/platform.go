@@ -35,7 +35,7 @@ func platformFromEnv() platform {
 // check refuses an instance that the platform's autoscaler would never hear.
 func (p platform) check(sinks []core.Sink) error {
 	heard := slices.ContainsFunc(sinks, func(sink core.Sink) bool {
-		named, ok := sink.(interface{ Name() string })
+		named, ok := sink.(core.NamedSink)
 		return ok && named.Name() == p.sink
 	})
 	if heard || p.sink == "" {
