@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -142,4 +143,17 @@ func exportSize(decided sizer.Size) Size {
 		}
 	}
 	return size
+}
+
+func (c Config) sizerSettings() sizer.Settings {
+	s := c.Sizing
+	settings := sizer.Settings{
+		TargetWait: s.TargetWait.Seconds(), Startup: s.Startup.Seconds(), Hold: cmp.Or(s.Hold.Seconds(), 300), JobDuration: s.JobDuration.Seconds(),
+		Interval: c.Interval.Seconds(), Slots: float64(max(s.Slots, 1)), Utilization: cmp.Or(s.TargetUtilization, 0.7), Max: s.Max, Watcher: c.Watcher,
+		PerQueue: map[string]sizer.QueueSettings{},
+	}
+	for name, queue := range s.PerQueue {
+		settings.PerQueue[name] = sizer.QueueSettings{TargetWait: queue.TargetWait.Seconds(), Slots: float64(queue.Slots)}
+	}
+	return settings
 }

@@ -6,38 +6,46 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/scalesignal/scalesignal/core/internal/sizer"
 )
 
 const (
-	defaultStartup     = time.Minute
-	defaultHold        = 5 * time.Minute
-	defaultUtilization = 0.7
-	maxPerQueue        = 50
+	defaultStartup = time.Minute
+	maxPerQueue    = 50
 )
 
 // Sizing has a sampler publish [MetricDesiredInstances]: the smallest fleet that starts each job in time.
 // Only TargetWait is required. The fleet must have its queues to itself, and its source must count running jobs.
+//
+// Startup, JobDuration and Slots are first guesses. What the store tells replaces them, and so does what can be measured.
 type Sizing struct {
-	// TargetWait is how long a job in a backlog may wait, from a second to a day. New instances cannot meet
+	// TargetWait is how long a job may wait, from a second to a day. New instances cannot meet
 	// a target shorter than Startup plus an interval and 10 s; only spare ones can.
 	TargetWait time.Duration
 	// Startup is the time from asking for an instance to its first job, up to an hour. The default is a minute.
 	Startup time.Duration
-	// JobDuration is a typical job, used while none is measured.
+	// JobDuration is a typical job.
 	JobDuration time.Duration
-	// Hold is how long a steady size is kept before shrinking. The default is five minutes.
-	Hold time.Duration
-	// Slots is how many jobs one worker runs at once. The default is Config.Slots, which a Watcher may also set.
+	// Slots is how many jobs one instance runs at once. The default is Config.Slots, which a Watcher may also set.
 	Slots int
-	// TargetUtilization is the share of slots to keep busy under a steady load. The default is 0.7.
+
+	// Hold is the least time for which a size is kept before shrinking. The default weighs the saving against the work lost.
+	Hold time.Duration
+	// TargetUtilization is the greatest share of slots to keep busy under a steady load. The default is whatever meets the target.
 	TargetUtilization float64
-	// Max is the platform's greatest size. It only tells how many instances can be starting: the gauge
-	// is not clamped. The default is no limit.
-	Max int
 	// PerQueue has up to 50 queues that differ from the rest, by name.
 	PerQueue map[string]QueueSizing
+
+	// Min and Max are the platform's bounds. They only tell what became of a size: the gauge is not clamped.
+	// The default is no bound.
+	Min, Max int
+	// PlatformHold is how long the platform keeps instances after the size has fallen, as Container Apps does for five minutes.
+	PlatformHold time.Duration
+	// Drains says that a worker finishes its jobs before the platform stops it, so that shrinking loses no work.
+	Drains bool
+	// WatcherOnly says that the fleet has a Watcher, which alone publishes the size. A worker then publishes none.
+	WatcherOnly bool
+	// Shadow says that no platform follows the size, so that nothing is learned from what the fleet does after one.
+	Shadow bool
 }
 
 // QueueSizing is how one queue differs from the rest. A zero field does not differ.
@@ -57,20 +65,22 @@ func (s *Sizing) clone() *Sizing {
 }
 
 func (s *Sizing) fillDefaults(slots int) {
-	s.Startup, s.Hold = cmp.Or(s.Startup, defaultStartup), cmp.Or(s.Hold, defaultHold)
-	s.Slots, s.TargetUtilization = cmp.Or(s.Slots, slots), cmp.Or(s.TargetUtilization, defaultUtilization)
+	s.Startup, s.Slots = cmp.Or(s.Startup, defaultStartup), cmp.Or(s.Slots, max(slots, 0))
 }
 
 func (s *Sizing) validate(queues []string, check func(field string, value any, allowed string)) {
 	check("Sizing.TargetWait", s.TargetWait, checkTargetWait(s.TargetWait))
 	check("Sizing.Startup", s.Startup, checkStartup(s.Startup))
-	check("Sizing.Hold", s.Hold, checkHold(s.Hold))
+	if s.Hold != 0 {
+		check("Sizing.Hold", s.Hold, checkHold(s.Hold))
+	}
 	if s.JobDuration != 0 {
 		check("Sizing.JobDuration", s.JobDuration, checkJobDuration(s.JobDuration))
 	}
-	check("Sizing.Slots", s.Slots, unless(s.Slots > 0,
-		"use the number of jobs that one worker runs at once, 1 or more, here or in Config.Slots (SCALESIGNAL_SLOTS)"))
-	check("Sizing.TargetUtilization", s.TargetUtilization, checkUtilization(s.TargetUtilization))
+	check("Sizing.Slots", s.Slots, unless(s.Slots >= 0, "use the number of jobs that one instance runs at once, or 0 to have it measured"))
+	if s.TargetUtilization != 0 {
+		check("Sizing.TargetUtilization", s.TargetUtilization, checkUtilization(s.TargetUtilization))
+	}
 	check("Sizing.Max", s.Max, unless(s.Max >= 0, "use the platform's greatest size, or 0 for no limit"))
 	check("Sizing.PerQueue", fmt.Sprintf("%.100q", slices.Sorted(maps.Keys(s.PerQueue))), checkPerQueue(s.PerQueue, queues))
 }
@@ -114,17 +124,4 @@ func checkPerQueue(perQueue map[string]QueueSizing, queues []string) string {
 		}
 	}
 	return ""
-}
-
-func (c Config) sizerSettings() sizer.Settings {
-	s := c.Sizing
-	settings := sizer.Settings{
-		TargetWait: s.TargetWait.Seconds(), Startup: s.Startup.Seconds(), Hold: s.Hold.Seconds(), JobDuration: s.JobDuration.Seconds(),
-		Interval: c.Interval.Seconds(), Slots: float64(s.Slots), Utilization: s.TargetUtilization, Max: s.Max, Watcher: c.Watcher,
-		PerQueue: map[string]sizer.QueueSettings{},
-	}
-	for name, queue := range s.PerQueue {
-		settings.PerQueue[name] = sizer.QueueSettings{TargetWait: queue.TargetWait.Seconds(), Slots: float64(queue.Slots)}
-	}
-	return settings
 }

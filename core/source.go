@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -64,6 +65,29 @@ type QueueDepth struct {
 	EndedKnown bool
 	// Other counts further states, such as "scheduled". They add no demand.
 	Other map[string]int64
+
+	// Workers counts the live worker processes that take jobs from this queue, busy or not. It counts
+	// only with WorkersKnown, and then 0 says that nobody serves the queue.
+	Workers      int64
+	WorkersKnown bool
+	// Slots is how many of this queue's jobs those workers can run at once, in all. Zero means unknown.
+	Slots int64
+	// Pool names those slots. Queues that compete for the same slots have the same Pool, and each
+	// reports all of them. A queue with slots of its own has a Pool of its own. Most stores leave it empty.
+	Pool string
+	// JobDuration is the mean time for which the jobs that ended lately held a slot. Zero means unknown.
+	JobDuration time.Duration
+	// Due has the delayed jobs that become ready within [DueHorizon], soonest first. None may mean unknown.
+	Due []DueJobs
+}
+
+// DueHorizon is how far ahead a source looks for [QueueDepth.Due].
+const DueHorizon = 10 * time.Minute
+
+// DueJobs are delayed jobs that become ready together. A source may round In up to the next ten seconds.
+type DueJobs struct {
+	In   time.Duration
+	Jobs int64
 }
 
 const (
@@ -81,6 +105,12 @@ func validateDepths(depths []QueueDepth) error {
 			return fmt.Errorf("the source gave queue %.100q a negative count: %d queued, %d running", d.Queue, d.Queued, d.Running)
 		case d.Ended < 0 && d.EndedKnown:
 			return fmt.Errorf("the source gave queue %.100q a negative count: %d ended", d.Queue, d.Ended)
+		case d.Workers < 0 || d.Slots < 0:
+			return fmt.Errorf("the source gave queue %.100q a negative count: %d workers, %d slots", d.Queue, d.Workers, d.Slots)
+		case d.JobDuration < 0:
+			return fmt.Errorf("the source gave queue %.100q a negative job duration, %s: use 0 for unknown", d.Queue, d.JobDuration)
+		case slices.ContainsFunc(d.Due, func(due DueJobs) bool { return due.In < 0 || due.Jobs < 0 }):
+			return fmt.Errorf("the source gave queue %.100q due jobs with a negative time or count: count those that are ready as queued", d.Queue)
 		case d.OldestQueued < 0:
 			return fmt.Errorf("the source gave queue %.100q a negative age, %s: use the store's clock and clamp at zero", d.Queue, d.OldestQueued)
 		}
