@@ -70,6 +70,9 @@ type QueueDepth struct {
 	// only with WorkersKnown, and then 0 says that nobody serves the queue.
 	Workers      int64
 	WorkersKnown bool
+	// ServedWith names the other queues that every one of those workers also takes jobs from. A source that
+	// reads only some queues must list these too, and go on doing so when the workers are gone.
+	ServedWith []string
 	// Slots is how many of this queue's jobs those workers can run at once, in all. Zero means unknown.
 	Slots int64
 	// Pool names those slots. Queues that compete for the same slots have the same Pool, and each
