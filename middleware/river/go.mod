@@ -7,10 +7,11 @@ require (
 	github.com/riverqueue/river v0.51.2
 	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.51.2
 	github.com/riverqueue/river/rivertype v0.51.2
-	// The last release. Users ignore the replace below, and "go get" raises this to the newest commit,
-	// since only that has middleware/internal/instance. Once a release has it, keep this at one with all that is called.
-	github.com/scalesignal/scalesignal v0.0.0-20261226082504-c5674dfe78df
+	// The last release, since users ignore the replace below. It must have all that this module calls.
+	github.com/scalesignal/scalesignal v0.0.0-20261229050921-e32018402ccd
 )
+
+require github.com/stretchr/testify v1.12.1
 
 require (
 	github.com/aws/aws-sdk-go-v2 v1.49.0 // indirect
@@ -48,6 +49,7 @@ require (
 	go.opentelemetry.io/otel/sdk v1.48.0 // indirect
 	go.opentelemetry.io/otel/sdk/metric v1.48.0 // indirect
 	go.opentelemetry.io/otel/trace v1.48.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/sync v0.24.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.43.0 // indirect
