@@ -16,13 +16,13 @@ import (
 
 	"github.com/scalesignal/scalesignal/core/internal/series"
 	"github.com/scalesignal/scalesignal/internal/labeltext"
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
 // Unlimited is the number of slots that lets any number of jobs run at once.
 const Unlimited = -1
 
 const (
-	defaultInterval    = 10 * time.Second
 	defaultLabelValues = 50
 	defaultSeries      = 1000
 
@@ -39,7 +39,7 @@ type Config struct {
 	// Instance names this sampler, and no other may share the name. The default is the host's name
 	// and a random suffix.
 	Instance string
-	// Slots is how many jobs run at once, or Unlimited. A Watcher needs none, unless Sizing takes it for a worker's.
+	// Slots is how many jobs run at once, or Unlimited. A Watcher needs none; Sizing takes a Watcher's for a worker's.
 	Slots int
 	// Watcher marks a process that runs no jobs, and so reports no instance gauges.
 	Watcher bool
@@ -87,7 +87,7 @@ func (c Config) withDefaults() Config {
 	if c.Now == nil {
 		c.Now = time.Now
 	}
-	c.Interval = cmp.Or(c.Interval, defaultInterval)
+	c.Interval = cmp.Or(c.Interval, toDuration(settings.Interval.Default))
 	c.ReadTimeout = cmp.Or(c.ReadTimeout, c.Interval/2)
 	c.MaxLabelValues = cmp.Or(c.MaxLabelValues, defaultLabelValues)
 	c.MaxSeries = cmp.Or(c.MaxSeries, defaultSeries)
@@ -129,8 +129,8 @@ func (c Config) validate() error {
 	if !c.Watcher || c.Slots != 0 {
 		check("Slots", c.Slots, checkSlots(c.Slots))
 	}
-	check("Interval", c.Interval, checkInterval(c.Interval))
-	if checkInterval(c.Interval) == "" {
+	check("Interval", c.Interval, settings.Interval.Check(c.Interval.Seconds()))
+	if settings.Interval.Check(c.Interval.Seconds()) == "" {
 		check("ReadTimeout", c.ReadTimeout, unless(c.ReadTimeout > 0 && c.ReadTimeout <= c.Interval/2,
 			fmt.Sprintf("use a positive duration of at most half the interval, %s", c.Interval/2)))
 	}
@@ -176,14 +176,7 @@ func checkSlots(slots int) string {
 	if slots > 0 || slots == Unlimited {
 		return ""
 	}
-	return "use the number of jobs that run at once, 1 or more, or Unlimited; only a Watcher needs none"
-}
-
-func checkInterval(interval time.Duration) string {
-	if interval >= defaultInterval && time.Minute%interval == 0 && interval%(5*time.Second) == 0 {
-		return ""
-	}
-	return "use 10s, 15s, 20s, 30s or 60s"
+	return "use the number of jobs that run at once, 1 or more, or Unlimited; set it here, or as the module's " + settings.Slots.Name
 }
 
 func checkQueues(queues []string) string {

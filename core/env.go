@@ -4,11 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
 // ConfigFromEnv reads the variables that the Terraform modules output. One that is unset or empty
@@ -31,31 +34,44 @@ import (
 //	SCALESIGNAL_TARGET_UTILIZATION  TargetUtilization
 //	SCALESIGNAL_MAX_INSTANCES       Max
 //	SCALESIGNAL_PER_QUEUE           PerQueue, as in {"mail": {"target_wait_seconds": 30, "slots": 4}}
+//
+// These tell a Sizing about the platform, and make none by themselves.
+//
+//	SCALESIGNAL_MIN_INSTANCES  Min
+//	SCALESIGNAL_PLATFORM_HOLD  PlatformHold
+//	SCALESIGNAL_DRAINS         Drains: true or false
+//	SCALESIGNAL_WATCHER_SIZES  WatcherOnly: true or false
 func ConfigFromEnv() (Config, error) {
 	var c Config
 	var s Sizing
 	err := errors.Join(
-		fromEnv("SCALESIGNAL_FLEET", &c.Fleet, parseName),
+		fromEnv(settings.Fleet.Variable, &c.Fleet, parseName),
 		fromEnv("SCALESIGNAL_INSTANCE", &c.Instance, parseName),
-		fromEnv("SCALESIGNAL_SLOTS", &c.Slots, parseSlots),
+		fromEnv(settings.Slots.Variable, &c.Slots, parseSlots),
 		fromEnv("SCALESIGNAL_WATCHER", &c.Watcher, parseBool),
-		fromEnv("SCALESIGNAL_QUEUES", &c.Queues, parseQueues),
-		fromEnv("SCALESIGNAL_INTERVAL", &c.Interval, durationParser(checkInterval)),
-		fromEnv("SCALESIGNAL_DETAIL", &c.Detail, parseBool),
+		fromEnv(settings.Queues.Variable, &c.Queues, parseQueues),
+		numberFromEnv(settings.Interval, &c.Interval, toDuration),
+		fromEnv(settings.Detail.Variable, &c.Detail, parseBool),
 
-		fromEnv("SCALESIGNAL_TARGET_WAIT", &s.TargetWait, durationParser(checkTargetWait)),
-		fromEnv("SCALESIGNAL_STARTUP", &s.Startup, durationParser(checkStartup)),
-		fromEnv("SCALESIGNAL_JOB_DURATION", &s.JobDuration, durationParser(checkJobDuration)),
-		fromEnv("SCALESIGNAL_HOLD", &s.Hold, durationParser(checkHold)),
-		fromEnv("SCALESIGNAL_TARGET_UTILIZATION", &s.TargetUtilization, parseUtilization),
-		fromEnv("SCALESIGNAL_MAX_INSTANCES", &s.Max, parseMax),
-		fromEnv("SCALESIGNAL_PER_QUEUE", &s.PerQueue, parsePerQueue),
+		numberFromEnv(settings.TargetWait, &s.TargetWait, toDuration),
+		numberFromEnv(settings.Startup, &s.Startup, toDuration),
+		numberFromEnv(settings.JobDuration, &s.JobDuration, toDuration),
+		numberFromEnv(settings.Hold, &s.Hold, toDuration),
+		fromEnv(settings.TargetUtilization.Variable, &s.TargetUtilization, settings.TargetUtilization.Parse),
+		numberFromEnv(settings.MaxInstances, &s.Max, toInt),
+		fromEnv(settings.PerQueue.Variable, &s.PerQueue, parsePerQueue),
+	)
+	if !reflect.ValueOf(s).IsZero() {
+		c.Sizing = &s
+	}
+	err = errors.Join(err,
+		numberFromEnv(settings.MinInstances, &s.Min, toInt),
+		numberFromEnv(settings.PlatformHold, &s.PlatformHold, toDuration),
+		fromEnv(settings.Drains.Variable, &s.Drains, parseBool),
+		fromEnv("SCALESIGNAL_WATCHER_SIZES", &s.WatcherOnly, parseBool),
 	)
 	if err != nil {
 		return Config{}, err
-	}
-	if !reflect.ValueOf(s).IsZero() {
-		c.Sizing = &s
 	}
 	return c, nil
 }
@@ -74,17 +90,25 @@ func fromEnv[T any](name string, field *T, parse func(string) (T, string)) error
 	return nil
 }
 
+func numberFromEnv[T any](setting settings.Setting, field *T, convert func(float64) T) error {
+	return fromEnv(setting.Variable, field, func(text string) (T, string) {
+		value, allowed := setting.Parse(text)
+		return convert(value), allowed
+	})
+}
+
+func toDuration(seconds float64) time.Duration { return time.Duration(math.Round(seconds * 1e9)) }
+
+func toInt(count float64) int { return int(count) }
+
 func parseName(text string) (string, string) { return text, checkName(text) }
 
 func parseSlots(text string) (int, string) {
 	if strings.EqualFold(text, "unlimited") {
 		return Unlimited, ""
 	}
-	slots, err := strconv.Atoi(text)
-	if err != nil || slots < 1 {
-		return 0, `use the number of jobs that run at once, 1 or more, or "unlimited"`
-	}
-	return slots, ""
+	slots, allowed := settings.Slots.Parse(text)
+	return int(slots), unless(allowed == "", allowed+`, or "unlimited"`)
 }
 
 func parseBool(text string) (bool, string) {
@@ -103,26 +127,6 @@ func parseQueues(text string) ([]string, string) {
 	return queues, checkQueues(queues)
 }
 
-func durationParser(check func(time.Duration) string) func(string) (time.Duration, string) {
-	return func(text string) (time.Duration, string) {
-		if _, err := strconv.ParseFloat(text, 64); err == nil {
-			text += "s"
-		}
-		duration, _ := time.ParseDuration(strings.ToLower(text)) // zero on error, which is not allowed either
-		return duration, check(duration)
-	}
-}
-
-func parseUtilization(text string) (float64, string) {
-	share, _ := strconv.ParseFloat(text, 64) // zero on error, which is not allowed either
-	return share, checkUtilization(share)
-}
-
-func parseMax(text string) (int, string) {
-	instances, err := strconv.Atoi(text)
-	return instances, unless(err == nil && instances > 0, "use the platform's greatest size, 1 or more")
-}
-
 func parsePerQueue(text string) (map[string]QueueSizing, string) {
 	var queues map[string]struct {
 		TargetWait float64 `json:"target_wait_seconds"`
@@ -131,14 +135,14 @@ func parsePerQueue(text string) (map[string]QueueSizing, string) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(&queues) != nil || decoder.More() {
-		return nil, `use JSON with these two keys, as in {"mail": {"target_wait_seconds": 30, "slots": 4}}`
+		return nil, "use " + settings.PerQueue.Meaning
 	}
 	var perQueue map[string]QueueSizing
 	if len(queues) > 0 {
 		perQueue = map[string]QueueSizing{}
 	}
 	for name, queue := range queues {
-		perQueue[name] = QueueSizing{TargetWait: time.Duration(queue.TargetWait * float64(time.Second)), Slots: queue.Slots}
+		perQueue[name] = QueueSizing{TargetWait: toDuration(queue.TargetWait), Slots: queue.Slots}
 	}
 	return perQueue, checkPerQueue(perQueue, nil)
 }

@@ -55,7 +55,7 @@ func ExampleConfigFromEnv() {
 	fmt.Println(err)
 	// Output:
 	// orders-prod 8 30s <nil>
-	// scalesignal: SCALESIGNAL_INTERVAL is "45s": use 10s, 15s, 20s, 30s or 60s
+	// scalesignal: SCALESIGNAL_INTERVAL is "45s": use the time between reads, 10, 15, 20, 30 or 60 seconds
 }
 
 func ExampleWorker_Do() {

@@ -6,12 +6,11 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
-const (
-	defaultStartup = time.Minute
-	maxPerQueue    = 50
-)
+const maxPerQueue = 50
 
 // Sizing has a sampler publish [MetricDesiredInstances]: the smallest fleet that starts each job in time.
 // Only TargetWait is required. The fleet must have its queues to itself, and its source must count running jobs.
@@ -65,48 +64,24 @@ func (s *Sizing) clone() *Sizing {
 }
 
 func (s *Sizing) fillDefaults(slots int) {
-	s.Startup, s.Slots = cmp.Or(s.Startup, defaultStartup), cmp.Or(s.Slots, max(slots, 0))
+	s.Startup, s.Slots = cmp.Or(s.Startup, toDuration(settings.Startup.Default)), cmp.Or(s.Slots, max(slots, 0))
 }
 
 func (s *Sizing) validate(queues []string, check func(field string, value any, allowed string)) {
-	check("Sizing.TargetWait", s.TargetWait, checkTargetWait(s.TargetWait))
-	check("Sizing.Startup", s.Startup, checkStartup(s.Startup))
-	if s.Hold != 0 {
-		check("Sizing.Hold", s.Hold, checkHold(s.Hold))
+	optional := func(field string, value any, number float64, setting settings.Setting) {
+		check("Sizing."+field, value, unless(number == 0, setting.Check(number)))
 	}
-	if s.JobDuration != 0 {
-		check("Sizing.JobDuration", s.JobDuration, checkJobDuration(s.JobDuration))
-	}
-	check("Sizing.Slots", s.Slots, unless(s.Slots >= 0, "use the number of jobs that one instance runs at once, or 0 to have it measured"))
-	if s.TargetUtilization != 0 {
-		check("Sizing.TargetUtilization", s.TargetUtilization, checkUtilization(s.TargetUtilization))
-	}
-	check("Sizing.Max", s.Max, unless(s.Max >= 0, "use the platform's greatest size, or 0 for no limit"))
+	check("Sizing.TargetWait", s.TargetWait, settings.TargetWait.Check(s.TargetWait.Seconds()))
+	optional("Startup", s.Startup, s.Startup.Seconds(), settings.Startup)
+	optional("JobDuration", s.JobDuration, s.JobDuration.Seconds(), settings.JobDuration)
+	optional("Slots", s.Slots, float64(s.Slots), settings.Slots)
+	optional("Hold", s.Hold, s.Hold.Seconds(), settings.Hold)
+	optional("TargetUtilization", s.TargetUtilization, s.TargetUtilization, settings.TargetUtilization)
+	optional("Min", s.Min, float64(s.Min), settings.MinInstances)
+	optional("Max", s.Max, float64(s.Max), settings.MaxInstances)
+	optional("PlatformHold", s.PlatformHold, s.PlatformHold.Seconds(), settings.PlatformHold)
+	check("Sizing.Min", s.Min, unless(s.Max <= 0 || s.Min <= s.Max, fmt.Sprintf("use at most the greatest size, %d", s.Max)))
 	check("Sizing.PerQueue", fmt.Sprintf("%.100q", slices.Sorted(maps.Keys(s.PerQueue))), checkPerQueue(s.PerQueue, queues))
-}
-
-func checkDuration(d, least, most time.Duration, allowed string) string {
-	return unless(d >= least && d <= most, allowed)
-}
-
-func checkTargetWait(d time.Duration) string {
-	return checkDuration(d, time.Second, 24*time.Hour, "use how long a job may wait, from 1s to 24h")
-}
-
-func checkStartup(d time.Duration) string {
-	return checkDuration(d, time.Second, time.Hour, "use the time from asking for an instance to its first job, from 1s to 1h")
-}
-
-func checkHold(d time.Duration) string {
-	return checkDuration(d, time.Second, 24*time.Hour, "use how long to keep a size before shrinking, from 1s to 24h")
-}
-
-func checkJobDuration(d time.Duration) string {
-	return checkDuration(d, time.Millisecond, 24*time.Hour, "use the length of a typical job, from 1ms to 24h")
-}
-
-func checkUtilization(share float64) string {
-	return unless(share > 0 && share <= 1, "use a fraction above 0 and at most 1: 0.7, not 70")
 }
 
 func checkPerQueue(perQueue map[string]QueueSizing, queues []string) string {
@@ -117,8 +92,8 @@ func checkPerQueue(perQueue map[string]QueueSizing, queues []string) string {
 		switch queue := perQueue[name]; {
 		case len(queues) > 0 && !slices.Contains(queues, name):
 			return fmt.Sprintf("name only the fleet's queues, which %.100q is not", name)
-		case queue.TargetWait != 0 && checkTargetWait(queue.TargetWait) != "":
-			return fmt.Sprintf("for the target of %.100q, %s", name, checkTargetWait(queue.TargetWait))
+		case queue.TargetWait != 0 && settings.TargetWait.Check(queue.TargetWait.Seconds()) != "":
+			return fmt.Sprintf("for the target of %.100q, %s", name, settings.TargetWait.Check(queue.TargetWait.Seconds()))
 		case queue.Slots < 0:
 			return fmt.Sprintf("for the slots of %.100q, use 1 or more, or none if it shares the rest's", name)
 		}

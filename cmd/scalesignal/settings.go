@@ -8,18 +8,17 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
 // A setting is an environment variable and the flag that overrides it.
 type setting struct{ flag, variable, usage string }
 
 var (
-	fleetSetting  = setting{"fleet", "SCALESIGNAL_FLEET", "the fleet's name (required)"}
-	queuesSetting = setting{"queues", "SCALESIGNAL_QUEUES", "the fleet's queues, separated by commas (default all)"}
-	detailSetting = setting{"detail", "SCALESIGNAL_DETAIL", "also push each queue's gauges"}
-
-	targetWaitSetting = setting{"target-wait-seconds", "SCALESIGNAL_TARGET_WAIT", "how long a job may wait; with it, the fleet's size is published"}
-	slotsSetting      = setting{"slots-per-instance", "SCALESIGNAL_SLOTS", "sizing: how many jobs one worker runs at once (required)"}
+	fleetSetting      = fromTable(settings.Fleet)
+	queuesSetting     = fromTable(settings.Queues)
+	targetWaitSetting = fromTable(settings.TargetWait)
 
 	storeURLSetting = setting{"store-url", "SCALESIGNAL_STORE_URL", "the store's URL; other users can see a flag, so prefer the variable"}
 	storeCASetting  = setting{"store-ca", "SCALESIGNAL_STORE_CA", "the certificate of the store's private authority, as PEM text"}
@@ -31,21 +30,14 @@ var (
 	endpointSetting  = setting{"azure-endpoint", "SCALESIGNAL_AZURE_ENDPOINT", "azure: the logs ingestion URL"}
 )
 
+func fromTable(s settings.Setting) setting { return setting{s.Flag(), s.Variable, s.Help()} }
+
 // allSettings is in the order of the help.
-func allSettings() []setting {
-	return slices.Concat([]setting{
-		fleetSetting, queuesSetting,
-		{"interval-seconds", "SCALESIGNAL_INTERVAL", "10 (the default), 15, 20, 30 or 60"},
-		detailSetting,
-		targetWaitSetting, slotsSetting,
-		{"startup-seconds", "SCALESIGNAL_STARTUP", "sizing: from asking for an instance to its first job (default 60)"},
-		{"job-seconds", "SCALESIGNAL_JOB_DURATION", "sizing: a typical job, used while none is measured"},
-		{"hold-seconds", "SCALESIGNAL_HOLD", "sizing: how long a steady size is kept before shrinking (default 300)"},
-		{"target-utilization", "SCALESIGNAL_TARGET_UTILIZATION", "sizing: the share of slots to keep busy (default 0.7)"},
-		{"max-instances", "SCALESIGNAL_MAX_INSTANCES", "sizing: the most instances that the platform starts"},
-		{"per-queue", "SCALESIGNAL_PER_QUEUE", `sizing: queues that differ, as in {"mail":{"target_wait_seconds":30,"slots":4}}`},
-		sourceSetting(), storeURLSetting, storeCASetting,
-	}, settingsOfSources(), []setting{
+func allSettings() (all []setting) {
+	for _, s := range settings.All() {
+		all = append(all, fromTable(s))
+	}
+	return slices.Concat(all, []setting{sourceSetting(), storeURLSetting, storeCASetting}, settingsOfSources(), []setting{
 		sinkSetting,
 		namespaceSetting,
 		projectSetting,
@@ -59,9 +51,9 @@ func allSettings() []setting {
 // withSettings adds the flags. They are copied into the environment, so that the watcher is configured
 // by the very code that configures the workers. No variable becomes a default, which --help would print.
 func withSettings(command *cobra.Command) *cobra.Command {
-	flags, settings := command.Flags(), allSettings()
+	flags, all := command.Flags(), allSettings()
 	flags.SortFlags = false
-	for _, s := range settings {
+	for _, s := range all {
 		usage := fmt.Sprintf("%s [%s]", s.usage, s.variable)
 		if s.isSwitch() {
 			flags.Bool(s.flag, false, usage)
@@ -70,7 +62,7 @@ func withSettings(command *cobra.Command) *cobra.Command {
 		}
 	}
 	command.PreRunE = func(*cobra.Command, []string) error {
-		for _, s := range settings {
+		for _, s := range all {
 			if flag := flags.Lookup(s.flag); flag.Changed {
 				if err := os.Setenv(s.variable, flag.Value.String()); err != nil {
 					return fmt.Errorf("--%s: %w", s.flag, err)
@@ -84,7 +76,7 @@ func withSettings(command *cobra.Command) *cobra.Command {
 
 // isSwitch reports whether the flag needs no value.
 func (s setting) isSwitch() bool {
-	return slices.Contains([]string{detailSetting.flag, acksLateSetting.flag, acksEarlySetting.flag}, s.flag)
+	return slices.Contains([]string{settings.Detail.Flag(), settings.Drains.Flag(), acksLateSetting.flag, acksEarlySetting.flag}, s.flag)
 }
 
 func (s setting) String() string { return fmt.Sprintf("%s (--%s)", s.variable, s.flag) }

@@ -42,8 +42,8 @@ func openReader(ctx context.Context, log io.Writer) (*watcher, error) {
 	if _, err := fleetSetting.required("the name that the workers and the Terraform module have"); err != nil {
 		return nil, err
 	}
-	if err := requireSizing(config); err != nil {
-		return nil, err
+	if config.Sizing != nil && config.Sizing.TargetWait == 0 {
+		return nil, fmt.Errorf("%s is not set: use how long a job may wait, or unset the other sizing settings", targetWaitSetting)
 	}
 	config.Watcher = true // even given a worker's environment, it must not report slots that run no jobs
 	config.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{ReplaceAttr: hideCredentialsInErrors}))
@@ -54,16 +54,4 @@ func openReader(ctx context.Context, log io.Writer) (*watcher, error) {
 	}
 	config.Source = store
 	return &watcher{config: config, store: store}, nil
-}
-
-// requireSizing names the two settings that sizing has no default for as the command spells them.
-func requireSizing(config core.Config) error {
-	switch {
-	case config.Sizing == nil:
-	case config.Sizing.TargetWait == 0:
-		return fmt.Errorf("%s is not set: use how long a job may wait, or unset the other sizing settings", targetWaitSetting)
-	case config.Slots <= 0:
-		return fmt.Errorf("%s is %q: a wait target needs the number of jobs that one worker runs at once", slotsSetting, slotsSetting.value())
-	}
-	return nil
 }

@@ -174,8 +174,7 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		`SCALESIGNAL_GCM_PROJECT is "My Project"`:             {"--source=asynq", redis, "--sink=gcm", "--gcm-project=My Project"},
 		`SCALESIGNAL_AZURE_RULE_ID is "my-rule"`:              {"--source=asynq", redis, "--sink=azure", "--azure-rule-id=my-rule"},
 		"(--target-wait-seconds) is not set":                  {"--startup-seconds=30"},
-		`(--slots-per-instance) is ""`:                        {"--target-wait-seconds=140"},
-		`(--slots-per-instance) is "unlimited"`:               {"--target-wait-seconds=140", "--slots-per-instance=unlimited"},
+		`SCALESIGNAL_SLOTS is "0"`:                            {"--target-wait-seconds=140", "--slots-per-instance=0"},
 		`SCALESIGNAL_TARGET_WAIT is "0"`:                      {"--target-wait-seconds=0"},
 		"unknown flag: --slots; see scalesignal check --help": {"--slots=8"},
 	} {
