@@ -14,8 +14,6 @@ import (
 	"github.com/scalesignal/scalesignal/source/redissource"
 )
 
-// The scripts are tested on a real server, in e2e/sources.
-
 var errDown = errors.New("redis is down")
 
 func unreachableClient(t *testing.T) *redis.Client {

@@ -1,4 +1,4 @@
-package sources
+package redissource_test
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -202,16 +203,20 @@ func TestStreamEnded(t *testing.T) {
 func TestIdleEntriesStopAtMaxScan(t *testing.T) {
 	store := openStreams(t, startRedis(t), "emails")
 	var ids []string
-	for range 3 {
+	for range 5 {
 		store.add(t, "emails", "*")
 		id, err := store.Claim(t.Context(), "emails")
 		require.NoError(t, err)
 		ids = append(ids, id)
 	}
-	for _, id := range ids {
+	for _, id := range []string{ids[0], ids[1], ids[4]} {
 		require.NoError(t, store.Abandon(t.Context(), "emails", id))
 	}
-	assert.False(t, store.depth(t, "emails").QueuedCapped)
+	depth := store.depth(t, "emails")
+	assert.Equal(t, []any{int64(3), false}, []any{depth.Queued, depth.QueuedCapped})
+	store.config.MaxScan = 3
+	depth = store.depth(t, "emails")
+	assert.Equal(t, counts{2, 3}, counts{depth.Queued, depth.Running}, "the last entry is not visited")
 	store.config.MaxScan = 2
 	assert.True(t, store.depth(t, "emails").QueuedCapped)
 }
@@ -274,4 +279,32 @@ func TestMisspeltStreamOrGroupFailsTheRead(t *testing.T) {
 		_, err = source.Depth(t.Context())
 		assert.ErrorContains(t, err, "XGROUP CREATE")
 	}
+}
+
+func TestLargeStreamEntriesBoundTheCount(t *testing.T) {
+	const entries, bytes = 600, 50_000
+	store, ctx := openStreams(t, startRedis(t), "emails"), t.Context()
+	var ids []string
+	for range entries {
+		id, err := store.client.XAdd(ctx, &redis.XAddArgs{Stream: "emails", Values: []string{"job", strings.Repeat("x", bytes)}}).Result()
+		require.NoError(t, err)
+		ids = append(ids, id)
+	}
+	deliver := func(count int64) {
+		require.NoError(t, store.client.XReadGroup(ctx, &redis.XReadGroupArgs{
+			Streams: []string{"emails", ">"}, Group: group, Consumer: "c", Count: count, Block: -1,
+		}).Err())
+	}
+	deliver(10)
+	assert.EqualValues(t, 590, store.depth(t, "emails").Queued)
+
+	require.NoError(t, store.client.XDel(ctx, "emails", ids[500]).Err())
+	depth := store.depth(t, "emails")
+	assert.EqualValues(t, 589, depth.Queued, "the few delivered entries are counted instead")
+	assert.False(t, depth.QueuedCapped)
+
+	deliver(290)
+	depth = store.depth(t, "emails")
+	assert.True(t, depth.QueuedCapped)
+	assert.EqualValues(t, 8_000_000/bytes, depth.Queued, "with many on both sides, the count stops at 8 MB")
 }

@@ -1,17 +1,15 @@
-package sources
+package redissource_test
 
 import (
+	"context"
 	"net"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/source/redissource"
 )
@@ -32,9 +30,8 @@ func redisSources(t *testing.T, client redis.UniversalClient) (sources []*rediss
 
 // startRedisWithAJob has one job for each of redisSources.
 func startRedisWithAJob(t *testing.T, flags ...string) *redis.Client {
-	client := dialRedis(t, testenv.Redis(t, flags...))
-	_, err := asynq.NewClientFromRedisClient(client).Enqueue(asynq.NewTask("send", nil), asynq.Queue("emails"))
-	require.NoError(t, err)
+	client := startRedis(t, flags...)
+	addAsynqTask(t, client, "emails")
 	do(t, client, "RPUSH", "list", "job")
 	openStreams(t, client, "emails").add(t, "emails", "*")
 	do(t, client, "HSET", "bull:emails:meta", "version", "bullmq:6.9.0")
@@ -52,7 +49,7 @@ func TestRedisReplica(t *testing.T) {
 	host, port, err := net.SplitHostPort(primary.Options().Addr)
 	require.NoError(t, err)
 	// The primary has no such user, so the link stays down.
-	replica := dialRedis(t, testenv.Redis(t, "--replicaof", host, port, "--masteruser", "replica", "--masterauth", "replica"))
+	replica := startRedis(t, "--replicaof", host, port, "--masteruser", "replica", "--masterauth", "replica")
 	sources := redisSources(t, replica)
 	for _, source := range sources {
 		_, err := source.Depth(ctx)
@@ -61,13 +58,21 @@ func TestRedisReplica(t *testing.T) {
 
 	require.NoError(t, primary.Do(ctx, "ACL", "SETUSER", "replica", "on", ">replica", "+@all").Err())
 	for _, source := range sources {
-		awaitQueued(t, source, 1)
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			depths, err := source.Depth(ctx)
+			require.NoError(c, err)
+			require.Len(c, depths, 1)
+			assert.EqualValues(c, 1, depths[0].Queued)
+		}, patience, 20*time.Millisecond)
 		assert.Empty(t, doubtsOf(t, source))
 	}
 
 	require.NoError(t, primary.Do(ctx, "ACL", "DELUSER", "replica").Err())
 	for _, source := range sources {
-		awaitFailure(t, source, "this replica has lost its primary")
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			_, err := source.Depth(ctx)
+			assert.ErrorContains(c, err, "this replica has lost its primary")
+		}, patience, 20*time.Millisecond)
 	}
 }
 
@@ -87,53 +92,9 @@ func TestAFullRedisPoolIsNamed(t *testing.T) {
 	job := client.Conn()
 	require.NoError(t, job.Ping(t.Context()).Err())
 	for _, source := range redisSources(t, client)[:2] { // with and without a listing
-		sampler := newSampler(t, core.Config{Fleet: "mailers", Watcher: true, Source: source, ReadTimeout: 2 * time.Second})
-		assert.ErrorContains(t, sampler.Sample(t.Context()).ReadErr, "give the source a client of its own")
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		_, err := source.Depth(ctx)
+		cancel()
+		assert.ErrorContains(t, err, "give the source a client of its own")
 	}
-}
-
-func TestLargeStreamEntriesBoundTheCount(t *testing.T) {
-	const entries, bytes = 600, 50_000
-	store, ctx := openStreams(t, startRedis(t), "emails"), t.Context()
-	var ids []string
-	for range entries {
-		id, err := store.client.XAdd(ctx, &redis.XAddArgs{Stream: "emails", Values: []string{"job", strings.Repeat("x", bytes)}}).Result()
-		require.NoError(t, err)
-		ids = append(ids, id)
-	}
-	deliver := func(count int64) {
-		require.NoError(t, store.client.XReadGroup(ctx, &redis.XReadGroupArgs{
-			Streams: []string{"emails", ">"}, Group: group, Consumer: "c", Count: count, Block: -1,
-		}).Err())
-	}
-	deliver(10)
-	assert.EqualValues(t, 590, store.depth(t, "emails").Queued)
-
-	require.NoError(t, store.client.XDel(ctx, "emails", ids[500]).Err())
-	depth := store.depth(t, "emails")
-	assert.EqualValues(t, 589, depth.Queued, "the few delivered entries are counted instead")
-	assert.False(t, depth.QueuedCapped)
-
-	deliver(290)
-	depth = store.depth(t, "emails")
-	assert.True(t, depth.QueuedCapped)
-	assert.EqualValues(t, 8_000_000/bytes, depth.Queued, "with many on both sides, the count stops at 8 MB")
-}
-
-func TestTheSearchForIdleEntriesStopsAtMaxScan(t *testing.T) {
-	store := openStreams(t, startRedis(t), "emails")
-	var ids []string
-	for range 5 {
-		store.add(t, "emails", "*")
-		id, err := store.Claim(t.Context(), "emails")
-		require.NoError(t, err)
-		ids = append(ids, id)
-	}
-	for _, id := range []string{ids[0], ids[4]} {
-		require.NoError(t, store.Abandon(t.Context(), "emails", id))
-	}
-	assert.EqualValues(t, 2, store.depth(t, "emails").Queued)
-	store.config.MaxScan = 3
-	depth := store.depth(t, "emails")
-	assert.Equal(t, [2]int64{1, 4}, [2]int64{depth.Queued, depth.Running}, "the last entry is not visited")
 }

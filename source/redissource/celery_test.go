@@ -1,4 +1,4 @@
-package sources
+package redissource_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package sources
+package redissource_test
 
 import (
 	"crypto/rand"
@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -90,7 +89,7 @@ func TestRedisCluster(t *testing.T) {
 	least, _, cluster := documentedRules(t)
 	var nodes []*redis.Client
 	for _, slots := range [][2]int{{0, 8191}, {8192, 16383}} {
-		node := dialRedis(t, testenv.Redis(t, "--cluster-enabled", "yes", "--cluster-port", freeTCPPort(t)))
+		node := startRedis(t, "--cluster-enabled", "yes", "--cluster-port", freeTCPPort(t))
 		do(t, node, "CLUSTER", "ADDSLOTSRANGE", slots[0], slots[1])
 		addUser(t, node, "watcher", least+" "+cluster)
 		nodes = append(nodes, node)
@@ -114,8 +113,7 @@ func TestRedisCluster(t *testing.T) {
 	require.ErrorContains(t, err, "CROSSSLOT")
 
 	for _, queue := range []string{"emails", "a"} {
-		_, err := asynq.NewClientFromRedisClient(admin).Enqueue(asynq.NewTask("send", nil), asynq.Queue(queue))
-		require.NoError(t, err)
+		addAsynqTask(t, admin, queue)
 	}
 	source, err := redissource.NewAsynq(watcher, redissource.AsynqConfig{})
 	require.NoError(t, err)

@@ -1,6 +1,7 @@
-package sources
+package redissource_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,7 +14,58 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
+
+const patience = time.Minute
+
+func startRedis(t testing.TB, flags ...string) *redis.Client {
+	client := redis.NewClient(&redis.Options{Addr: testenv.Redis(t, flags...), ContextTimeoutEnabled: true, ReadTimeout: patience})
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
+// sleeper lets time pass for a store whose clock cannot be moved.
+type sleeper struct{}
+
+func (sleeper) Elapse(_ context.Context, d time.Duration) error {
+	time.Sleep(d)
+	return nil
+}
+
+func doubtsOf(t *testing.T, source core.DoubtingSource) string {
+	t.Helper()
+	doubts, err := source.Doubts(t.Context())
+	require.NoError(t, err)
+	return strings.Join(doubts, "\n")
+}
+
+func paused(jobs int64) map[string]int64 { return map[string]int64{"paused": jobs} }
+
+func depthsOf(t testing.TB, source core.Source) map[string]core.QueueDepth {
+	t.Helper()
+	depths, err := source.Depth(t.Context())
+	require.NoError(t, err)
+	byQueue := map[string]core.QueueDepth{}
+	for _, depth := range depths {
+		byQueue[depth.Queue] = depth
+	}
+	return byQueue
+}
+
+func assertEnded(t *testing.T, source core.Source, want int64, why ...any) {
+	t.Helper()
+	depth := depthsOf(t, source)["emails"]
+	assert.True(t, depth.EndedKnown, why...)
+	assert.Equal(t, want, depth.Ended, why...)
+}
+
+// assertAge checks an age that was want when the test set it up, and has grown a little since.
+func assertAge(t testing.TB, want, got time.Duration) {
+	t.Helper()
+	assert.GreaterOrEqual(t, got, want-time.Second)
+	assert.Less(t, got, want+patience)
+}
 
 // loadDump writes the keys of a file in testdata, each of which is a whole database as real workers left it.
 // A line is a command and its quoted arguments. The dumps have no expiries, so their locks and heartbeats stay

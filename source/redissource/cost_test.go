@@ -1,4 +1,4 @@
-package sources
+package redissource_test
 
 import (
 	"slices"
@@ -10,7 +10,6 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/source/redissource"
 )
 
@@ -64,8 +63,7 @@ func BenchmarkRedisHold(b *testing.B) {
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
-			client := redis.NewClient(&redis.Options{Addr: testenv.Redis(b, "--slowlog-log-slower-than", "-1"), ReadTimeout: patience})
-			b.Cleanup(func() { client.Close() })
+			client := startRedis(b, "--slowlog-log-slower-than", "-1")
 			source, work := setup(b, client)
 			require.GreaterOrEqual(b, depthsOf(b, source)["emails"].Queued, int64(jobs))
 			// A threshold of 0 would log each command inside a script, and so slow it.
