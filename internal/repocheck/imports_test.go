@@ -52,7 +52,8 @@ func TestImportsRunOneWay(t *testing.T) {
 func TestEachSDKIsLinkedOnlyByItsUsers(t *testing.T) {
 	// Each SDK's paths, and the only packages of the library that may link it.
 	sdks := []struct{ paths, users []string }{
-		{[]string{"github.com/aws"}, []string{"sink/cloudwatch", "source/sqssource"}},
+		{[]string{"github.com/aws"}, []string{"sink/cloudwatch", "source/sqssource", "scaling/ecsprotect/ecsapi"}},
+		{[]string{"github.com/aws/aws-sdk-go-v2/service/ecs"}, []string{"scaling/ecsprotect/ecsapi"}},
 		{[]string{"github.com/aws/aws-sdk-go-v2/service/cloudwatch"}, []string{"sink/cloudwatch"}},
 		{[]string{"github.com/aws/aws-sdk-go-v2/service/sqs"}, []string{"source/sqssource"}},
 		{[]string{"cloud.google.com", "google.golang.org/api", "google.golang.org/grpc"}, []string{"sink/gcm"}},
@@ -61,7 +62,7 @@ func TestEachSDKIsLinkedOnlyByItsUsers(t *testing.T) {
 	for pkg, deps := range dependencies(t) {
 		for _, dep := range deps {
 			if dep == "testing" {
-				assert.Contains(t, []string{"core/coretest", "internal/testenv"}, pkg, "only helpers of tests may link testing")
+				assert.Contains(t, []string{"core/coretest", "internal/testenv", "middleware/internal/middlewaretest"}, pkg, "only helpers of tests may link testing")
 			}
 			for _, sdk := range sdks {
 				if within(dep, sdk.paths...) && !within(pkg, "cmd", "examples") {
