@@ -1,4 +1,4 @@
-package sources
+package asynqscale_test
 
 import (
 	"context"
@@ -15,12 +15,15 @@ import (
 
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
+	"github.com/scalesignal/scalesignal/internal/testenv"
+	"github.com/scalesignal/scalesignal/middleware/internal/middlewaretest"
 	"github.com/scalesignal/scalesignal/source/redissource"
 )
 
+// These test redissource.NewAsynq on asynq itself, which the module of that package must not require.
+
 // asynqStore makes each claim with a real server of one slot, which holds the task until told.
 type asynqStore struct {
-	sleeper
 	t         *testing.T
 	redis     *redis.Client
 	client    *asynq.Client
@@ -31,7 +34,7 @@ type asynqStore struct {
 
 type asynqClaim struct {
 	server  *asynq.Server
-	release gate
+	release middlewaretest.Gate
 	dead    atomic.Bool
 }
 
@@ -51,8 +54,14 @@ func (c *asynqClaim) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	}
 }
 
+func dialRedis(t *testing.T, addr string) *redis.Client {
+	client := redis.NewClient(&redis.Options{Addr: addr, ContextTimeoutEnabled: true})
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
 func openAsynq(t *testing.T, queues ...string) *asynqStore {
-	client := startRedis(t)
+	client := dialRedis(t, testenv.Redis(t))
 	return &asynqStore{
 		t: t, redis: client, config: redissource.AsynqConfig{Queues: queues},
 		client: asynq.NewClientFromRedisClient(client), inspector: asynq.NewInspectorFromRedisClient(client),
@@ -70,11 +79,24 @@ func asynqConfig(queue string, slots int) asynq.Config {
 
 func (s *asynqStore) NewSource() (core.Source, error) { return redissource.NewAsynq(s.redis, s.config) }
 
-func (s *asynqStore) source() core.Source {
+func (s *asynqStore) depths() map[string]core.QueueDepth {
 	source, err := s.NewSource()
 	require.NoError(s.t, err)
-	return source
+	depths, err := source.Depth(s.t.Context())
+	require.NoError(s.t, err)
+	byQueue := map[string]core.QueueDepth{}
+	for _, depth := range depths {
+		byQueue[depth.Queue] = depth
+	}
+	return byQueue
 }
+
+func (*asynqStore) Elapse(_ context.Context, d time.Duration) error {
+	time.Sleep(d)
+	return nil
+}
+
+func paused(jobs int64) map[string]int64 { return map[string]int64{"paused": jobs} }
 
 func (s *asynqStore) Enqueue(ctx context.Context, queue string, delay time.Duration) error {
 	_, err := s.client.EnqueueContext(ctx, asynq.NewTask("send", nil), asynq.Queue(queue), asynq.ProcessIn(delay))
@@ -82,14 +104,14 @@ func (s *asynqStore) Enqueue(ctx context.Context, queue string, delay time.Durat
 }
 
 func (s *asynqStore) Claim(_ context.Context, queue string) (string, error) {
-	claim, ids := &asynqClaim{release: make(gate)}, make(chan string, 1)
+	claim, ids := &asynqClaim{release: make(middlewaretest.Gate)}, make(chan string, 1)
 	connection := dialRedis(s.t, s.redis.Options().Addr)
 	connection.AddHook(claim)
 	claim.server = asynq.NewServerFromRedisClient(connection, asynqConfig(queue, 1))
 	err := claim.server.Start(asynq.HandlerFunc(func(ctx context.Context, _ *asynq.Task) error {
 		id, _ := asynq.GetTaskID(ctx)
 		ids <- id
-		return claim.release.wait(ctx)
+		return claim.release.Hold(ctx, "")
 	}))
 	if err != nil {
 		return "", err
@@ -101,7 +123,7 @@ func (s *asynqStore) Claim(_ context.Context, queue string) (string, error) {
 		claim.server.Stop() // it claims no other task
 		s.claims.Store(id, claim)
 		return id, nil
-	case <-time.After(patience):
+	case <-time.After(middlewaretest.Patience):
 		return "", errors.New("asynq found no task")
 	}
 }
@@ -116,7 +138,7 @@ func (s *asynqStore) Finish(_ context.Context, queue, id string) error {
 	require.Eventually(s.t, func() bool {
 		_, err := s.inspector.GetTaskInfo(queue, id)
 		return errors.Is(err, asynq.ErrTaskNotFound)
-	}, patience, 10*time.Millisecond)
+	}, middlewaretest.Patience, 10*time.Millisecond)
 	return nil
 }
 
@@ -149,10 +171,10 @@ func TestAsynqPausedAndEmptyQueues(t *testing.T) {
 	assert.Equal(t, map[string]core.QueueDepth{
 		"held": {Queue: "held", Running: 1, Other: paused(2), EndedKnown: true},
 		"idle": {Queue: "idle", Other: paused(0), EndedKnown: true},
-	}, depthsOf(t, store.source()))
+	}, store.depths())
 
 	require.NoError(t, store.inspector.UnpauseQueue("held"))
-	assert.EqualValues(t, 2, depthsOf(t, store.source())["held"].Queued)
+	assert.EqualValues(t, 2, store.depths()["held"].Queued)
 }
 
 func TestAsynqGroupsKeepAServer(t *testing.T) {
@@ -161,12 +183,12 @@ func TestAsynqGroupsKeepAServer(t *testing.T) {
 		_, err := store.client.Enqueue(asynq.NewTask("send", nil), asynq.Queue("emails"), asynq.Group(group))
 		require.NoError(t, err)
 	}
-	depth := depthsOf(t, store.source())["emails"]
+	depth := store.depths()["emails"]
 	assert.EqualValues(t, 1, depth.Queued)
 	assert.Equal(t, time.Microsecond, depth.OldestQueued, "it is known, and no backlog")
 
 	require.NoError(t, store.inspector.PauseQueue("emails"))
-	assert.Zero(t, depthsOf(t, store.source())["emails"].Queued)
+	assert.Zero(t, store.depths()["emails"].Queued)
 	require.NoError(t, store.inspector.UnpauseQueue("emails"))
 
 	config := asynqConfig("emails", 1)
@@ -175,7 +197,10 @@ func TestAsynqGroupsKeepAServer(t *testing.T) {
 	server := asynq.NewServerFromRedisClient(store.redis, config)
 	require.NoError(t, server.Start(asynq.HandlerFunc(func(context.Context, *asynq.Task) error { return nil })))
 	t.Cleanup(server.Shutdown)
-	awaitDepth(t, store.source(), func(d core.QueueDepth) bool { return d.Ended == 2 && d.Queued == 0 })
+	require.Eventually(t, func() bool {
+		depth := store.depths()["emails"]
+		return depth.Ended == 2 && depth.Queued == 0
+	}, middlewaretest.Patience, 20*time.Millisecond)
 }
 
 func TestAsynqAgeIsUnknownAfterAShutdown(t *testing.T) {
@@ -185,10 +210,10 @@ func TestAsynqAgeIsUnknownAfterAShutdown(t *testing.T) {
 	}
 	id, err := store.Claim(t.Context(), "emails")
 	require.NoError(t, err)
-	assert.Positive(t, depthsOf(t, store.source())["emails"].OldestQueued)
+	assert.Positive(t, store.depths()["emails"].OldestQueued)
 
 	store.claim(id).server.Shutdown()
-	assert.Equal(t, core.QueueDepth{Queue: "emails", Queued: 2, Other: paused(0), EndedKnown: true}, depthsOf(t, store.source())["emails"])
+	assert.Equal(t, core.QueueDepth{Queue: "emails", Queued: 2, Other: paused(0), EndedKnown: true}, store.depths()["emails"])
 }
 
 func TestAsynqRetryIsQueuedOnlyWhenDue(t *testing.T) {
@@ -204,11 +229,11 @@ func TestAsynqRetryIsQueuedOnlyWhenDue(t *testing.T) {
 		require.Eventually(t, func() bool {
 			tasks, err := store.inspector.ListRetryTasks("emails")
 			return err == nil && len(tasks) == 1
-		}, patience, 10*time.Millisecond)
+		}, middlewaretest.Patience, 10*time.Millisecond)
 
-		depth := depthsOf(t, store.source())["emails"]
+		depth := store.depths()["emails"]
 		assert.Equal(t, queued, depth.Queued)
-		assertEnded(t, store.source(), 1, "a failed attempt has ended too")
-		assertAge(t, max(-delay, 0), depth.OldestQueued)
+		assert.EqualValues(t, 1, depth.Ended, "a failed attempt has ended too")
+		assert.InDelta(t, max(-delay, 0), depth.OldestQueued, float64(time.Minute))
 	}
 }
