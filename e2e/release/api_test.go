@@ -3,8 +3,11 @@ package release
 import (
 	"go/scanner"
 	"go/token"
+	"go/types"
 	"maps"
 	"os"
+	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,13 +17,9 @@ import (
 	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/packages"
 
+	"github.com/scalesignal/scalesignal/internal/release"
 	"github.com/scalesignal/scalesignal/internal/testenv"
 )
-
-const modulePath = "github.com/scalesignal/scalesignal"
-
-// The comment of sinktest.Fake says that it may gain methods.
-var fakeGainsAMethod = regexp.MustCompile(`^\./sink/sinktest\.Fake\.\w+: added( unexported method)?$`)
 
 func TestGoPackages(t *testing.T) {
 	t.Parallel()
@@ -29,38 +28,41 @@ func TestGoPackages(t *testing.T) {
 	t.Run("API", func(t *testing.T) {
 		var breaks []string
 		for _, change := range apidiff.ModuleChanges(released.api(t), today.api(t)).Changes {
-			if !change.Compatible && !fakeGainsAMethod.MatchString(change.Message) {
+			if !change.Compatible {
 				breaks = append(breaks, change.Message)
 			}
 		}
-		assertNoBreaks(t, breaks)
+		assertOnlyIntended(t, breaks)
 	})
 	t.Run("environment variables", func(t *testing.T) { assertKept(t, released.variables(t), today.variables(t)) })
+	t.Run("JSON keys", func(t *testing.T) { assertKept(t, released.jsonKeys(), today.jsonKeys()) })
 }
 
-// goPackages holds a module's packages by import path.
+// goPackages holds the packages of the library and the middleware, by import path.
 type goPackages map[string]*packages.Package
 
-func loadPackages(t *testing.T, dir string) goPackages {
-	loaded, err := packages.Load(&packages.Config{
-		Dir: dir, Context: t.Context(), BuildFlags: []string{"-buildvcs=false"},
-		Mode: packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedTypes,
-	}, "./...")
-	require.NoError(t, err)
+func loadPackages(t *testing.T, root string) goPackages {
 	all := goPackages{}
-	for _, pkg := range loaded {
-		require.Empty(t, pkg.Errors, pkg.PkgPath)
-		all[pkg.PkgPath] = pkg
+	for _, module := range []string{".", "middleware/asynq", "middleware/river"} {
+		loaded, err := packages.Load(&packages.Config{
+			Dir: filepath.Join(root, module), Context: t.Context(), BuildFlags: []string{"-buildvcs=false"},
+			Mode: packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedTypes,
+		}, "./...")
+		require.NoError(t, err)
+		for _, pkg := range loaded {
+			require.Empty(t, pkg.Errors, pkg.PkgPath)
+			all[pkg.PkgPath] = pkg
+		}
 	}
 	return all
 }
 
 func under(folder, path string) bool { return slices.Contains(strings.Split(path, "/"), folder) }
 
-// public returns the libraries and the command.
+// public returns the libraries and the command. Test doubles, whose packages' names end in "test", may change freely.
 func (all goPackages) public() (public []*packages.Package) {
 	for _, path := range slices.Sorted(maps.Keys(all)) {
-		if !under("internal", path) && !under("examples", path) {
+		if !under("internal", path) && !under("examples", path) && !under("example", path) && !strings.HasSuffix(path, "test") {
 			public = append(public, all[path])
 		}
 	}
@@ -68,7 +70,7 @@ func (all goPackages) public() (public []*packages.Package) {
 }
 
 func (all goPackages) api(t *testing.T) *apidiff.Module {
-	module := &apidiff.Module{Path: modulePath}
+	module := &apidiff.Module{Path: release.Module}
 	for _, pkg := range all.public() {
 		if pkg.Name != "main" {
 			module.Packages = append(module.Packages, pkg.Types)
@@ -76,6 +78,22 @@ func (all goPackages) api(t *testing.T) *apidiff.Module {
 	}
 	require.NotEmpty(t, module.Packages)
 	return module
+}
+
+// jsonKeys covers the exported structs, such as the answer to GET /size.
+func (all goPackages) jsonKeys() surface {
+	s := surface{}
+	for _, pkg := range all.public() {
+		for _, name := range pkg.Types.Scope().Names() {
+			fields, ok := pkg.Types.Scope().Lookup(name).Type().Underlying().(*types.Struct)
+			for i := 0; ok && token.IsExported(name) && i < fields.NumFields(); i++ {
+				if tag := reflect.StructTag(fields.Tag(i)).Get("json"); tag != "" {
+					s[pkg.Name+"."+name+"."+fields.Field(i).Name()] = tag
+				}
+			}
+		}
+	}
+	return s
 }
 
 // variables keeps the packages apart, so that the command's list of variables cannot stand in for a sink's.

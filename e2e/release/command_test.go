@@ -25,19 +25,20 @@ func TestCommand(t *testing.T) {
 
 	// A backlog makes the fleet scale out, so that no result is null.
 	jobs := "arrival,duration\n" + strings.Repeat("2026-12-01 09:00:00,120\n", 100)
-	for _, line := range []string{
-		"cost --json",
-		"simulate --json --csv - --platform ecs",
-		"simulate --json --csv - --platform cloudrun",
-		"simulate --json --csv - --platform containerapps",
-	} {
-		t.Run(line, func(t *testing.T) {
-			args := strings.Fields(line)
-			keys := jsonSurface(t, released.run(t, jobs, args...))
-			require.NotContains(t, slices.Collect(maps.Values(keys)), present, "a null hides its key's type")
-			assertKept(t, keys, jsonSurface(t, today.run(t, jobs, args...)))
-		})
-	}
+	t.Run("JSON keys", func(t *testing.T) {
+		was, is := surface{}, surface{}
+		for name, line := range map[string]string{
+			"cost":          "cost --json",
+			"ecs":           "simulate --json --csv - --platform ecs --target-wait-seconds 140 --peer keda,aws",
+			"cloudrun":      "simulate --json --csv - --platform cloudrun --target-wait-seconds 140 --instance-hour-price 1",
+			"containerapps": "simulate --json --csv - --platform containerapps --baseline",
+			"tune":          "tune --json --csv - --platform ecs --p95-wait-seconds 300",
+		} {
+			maps.Copy(was, jsonSurface(t, name, released.run(t, jobs, strings.Fields(line)...)))
+			maps.Copy(is, jsonSurface(t, name, today.run(t, jobs, strings.Fields(line)...)))
+		}
+		assertKept(t, was, is)
+	})
 }
 
 // A command is the path of a build of scalesignal.

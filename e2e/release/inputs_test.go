@@ -19,16 +19,15 @@ import (
 
 func TestModuleInputs(t *testing.T) {
 	release := testenv.Release(t)
+	var breaks []string
 	for _, name := range moduleNames(t, release) {
-		t.Run(name, func(t *testing.T) {
-			released := readInputs(t, readModule(t, release, name))
-			require.NotEmpty(t, released)
-			if name == "cloudrun" {
-				released.correctDefault(t, "crema.image", "/autoscaler:1.2", "/autoscaler:1.3") // Google has retired 1.2
-			}
-			assertNoBreaks(t, inputBreaks(released, readInputs(t, readModule(t, testenv.Root(t), name))))
-		})
+		released := readInputs(t, readModule(t, release, name))
+		require.NotEmpty(t, released)
+		for _, broken := range inputBreaks(released, readInputs(t, readModule(t, testenv.Root(t), name))) {
+			breaks = append(breaks, name+": "+broken)
+		}
 	}
+	assertOnlyIntended(t, breaks)
 }
 
 // inputs holds a module's variables, and the attributes and elements within them, by paths such as "watcher.image".
@@ -40,14 +39,6 @@ type input struct {
 	required bool
 	fallback string // the value when it is left out
 	onNull   string // what null does; empty where it is refused
-}
-
-// correctDefault holds a released default that was wrong to its correction, so that any other change is still a break.
-func (all inputs) correctDefault(t *testing.T, path, wrong, right string) {
-	in := all[path]
-	require.Contains(t, in.fallback, wrong, "the release no longer needs this correction")
-	in.fallback = strings.Replace(in.fallback, wrong, right, 1)
-	all[path] = in
 }
 
 func inputBreaks(released, today inputs) (breaks []string) {

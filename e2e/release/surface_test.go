@@ -33,22 +33,15 @@ func surfaceBreaks(released, today surface) (breaks []string) {
 func assertKept(t *testing.T, released, today surface) {
 	t.Helper()
 	require.NotEmpty(t, released, "nothing was read from the release")
-	assertNoBreaks(t, surfaceBreaks(released, today))
+	assertOnlyIntended(t, surfaceBreaks(released, today))
 }
 
-func assertNoBreaks(t *testing.T, breaks []string) {
-	t.Helper()
-	for _, broken := range breaks {
-		t.Errorf("this breaks the release: %s", broken)
-	}
-}
-
-// jsonSurface maps the path of every value in a document to its type.
-func jsonSurface(t *testing.T, document []byte) surface {
+// jsonSurface maps the path of every value in a document to its type. The paths begin with name.
+func jsonSurface(t *testing.T, name string, document []byte) surface {
 	var value any
 	require.NoError(t, json.Unmarshal(document, &value))
 	s := surface{}
-	s.addJSON("$", value)
+	s.addJSON(name, value)
 	return s
 }
 
@@ -78,13 +71,13 @@ func (s surface) addJSON(path string, value any) {
 }
 
 func TestBreaksOfJSON(t *testing.T) {
-	released := jsonSurface(t, []byte(`{"a": [{"b": 1}], "c": null}`))
+	released := jsonSurface(t, "$", []byte(`{"a": [{"b": 1}], "c": null}`))
 	for today, want := range map[string][]string{
 		`{"a": [{"b": 2, "new": 1}], "c": "set"}`: nil,
 		`{"a": [{"B": 1}], "c": null}`:            {"$.a[].b is gone"},
 		`{"a": [{"b": "1"}], "c": null}`:          {"$.a[].b was a number, and is a string"},
 		`{"a": [{"b": 1}]}`:                       {"$.c is gone"},
 	} {
-		assert.Equal(t, want, surfaceBreaks(released, jsonSurface(t, []byte(today))), today)
+		assert.Equal(t, want, surfaceBreaks(released, jsonSurface(t, "$", []byte(today))), today)
 	}
 }

@@ -3,6 +3,7 @@ package release
 import (
 	"encoding/json"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,8 +17,8 @@ import (
 	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
-// Each module has a deployment in testdata, written against the release, that calls it in enough ways
-// to make every one of its resources.
+// Each module has a deployment in testdata, written against the release, that calls it in enough ways to make every
+// one of its resources. A line that begins with "#+" is what a user adds on upgrading.
 func TestUpgrade(t *testing.T) {
 	t.Parallel()
 	release := testenv.Release(t)
@@ -25,43 +26,65 @@ func TestUpgrade(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			config := tf.Config{From: release, Files: map[string]string{"main.tf": readFile(t, filepath.Join("testdata", name, "main.tf"))}}
-			var before, after tf.Values
+			upgrade := upgradeOnMocks
 			if name == "ecs" {
-				before, after = upgradeOnMoto(t, config)
-			} else {
-				before, after = upgradeOnMocks(t, config, name)
+				upgrade = upgradeOnMoto
 			}
-			assertMakesEveryResource(t, before, readModule(t, release, name))
-			assertKept(t, outputs(t, before), outputs(t, after))
+			before, after, breaks := upgrade(t, config, name)
+			released := readModule(t, release, name)
+			assertMakesEveryResource(t, before, released)
+			assert.Subset(t, readMoves(t, readModule(t, testenv.Root(t), name)), readMoves(t, released), "states of earlier releases need these")
+			assertOnlyIntended(t, append(breaks, surfaceBreaks(outputs(t, before), outputs(t, after))...))
 		})
 	}
 }
 
-func upgradeOnMoto(t *testing.T, config tf.Config) (before, after tf.Values) {
+func upgradeModules(t *testing.T, deployment *tf.Module) {
+	main := filepath.Join(deployment.Dir, "main.tf")
+	require.NoError(t, os.WriteFile(main, []byte(strings.ReplaceAll(readFile(t, main), "#+", "")), 0o600))
+	deployment.Upgrade(t)
+}
+
+// upgradeOnMoto lets the Wait policy's resources change in place. Under Demand, nothing may change at all.
+func upgradeOnMoto(t *testing.T, config tf.Config, _ string) (before, after tf.Values, breaks []string) {
 	config.Env = []string{"AWS_ENDPOINT_URL=" + moto.Start(t)}
 	deployment := tf.Init(t, "deployment", config)
 	before = deployment.Apply(t, nil)
-	deployment.Upgrade(t)
-	require.Empty(t, deployment.Plan(t, nil).Destroyed, "an upgrade from the release destroys or replaces these")
-	return before, deployment.Apply(t, nil)
+	upgradeModules(t, deployment)
+	for line := range strings.Lines(deployment.Run(t, "plan", "-json")) {
+		var message struct {
+			Type   string
+			Change struct {
+				Action   string
+				Resource struct{ Addr string }
+			}
+		}
+		require.NoError(t, json.Unmarshal([]byte(line), &message))
+		action, address := message.Change.Action, message.Change.Resource.Addr
+		harmless := action == "read" || action == "move" || strings.HasPrefix(address, "module.wait.") && (action == "create" || action == "update")
+		if message.Type == "planned_change" && !harmless {
+			breaks = append(breaks, action+" "+address)
+		}
+	}
+	return before, deployment.Apply(t, nil), breaks
 }
 
 // upgradeOnMocks compares addresses alone, as a mock keeps no state and never asks for a replacement.
-func upgradeOnMocks(t *testing.T, config tf.Config, name string) (before, after tf.Values) {
+func upgradeOnMocks(t *testing.T, config tf.Config, name string) (before, after tf.Values, breaks []string) {
 	mocks := readFile(t, filepath.Join("testdata", name, "mocks.hcl"))
 	deployment := tf.Init(t, "deployment", config)
 	before = deployment.MockApply(t, mocks, nil)
-	deployment.Upgrade(t)
+	upgradeModules(t, deployment)
 	after = deployment.MockApply(t, mocks, nil)
 
 	moves := readMoves(t, readModule(t, testenv.Root(t), name))
 	for _, address := range slices.Sorted(maps.Keys(before.Resources)) {
 		call, instance := splitAddress(address)
 		if _, kept := after.Resources[call+follow(instance, moves)]; !kept && !strings.HasPrefix(instance, "data.") {
-			t.Errorf("an upgrade from the release destroys %s: keep it, or add a moved block", address)
+			breaks = append(breaks, "delete "+address)
 		}
 	}
-	return before, after
+	return before, after, breaks
 }
 
 // splitAddress cuts after the module call, as in "module.orders.".
@@ -86,5 +109,5 @@ func outputs(t *testing.T, state tf.Values) surface {
 	require.NotEmpty(t, state.Outputs)
 	document, err := json.Marshal(state.Outputs)
 	require.NoError(t, err)
-	return jsonSurface(t, document)
+	return jsonSurface(t, "output", document)
 }

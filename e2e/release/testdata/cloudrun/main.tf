@@ -1,4 +1,4 @@
-# The mocks name this provider, which the release does not need.
+# The mocks name this provider.
 terraform {
   required_providers {
     time = { source = "hashicorp/time" }
@@ -7,6 +7,7 @@ terraform {
 
 module "full" {
   source = "../terraform/cloudrun"
+  #+ policy = "demand"
 
   fleet            = "Orders in Production (EU) #1"
   queues           = ["mail", "video"]
@@ -29,12 +30,28 @@ module "full" {
 
 module "service" {
   source = "../terraform/cloudrun"
+  #+ policy = "demand"
 
   fleet           = "reports"
   project         = "shop-1234"
   region          = "us-central1"
   workload        = { type = "service", name = "reports" }
   service_account = "reports@shop-1234.iam.gserviceaccount.com"
+}
+
+module "wait" {
+  source = "../terraform/cloudrun"
+
+  fleet               = "mail"
+  target_wait_seconds = 140
+  project             = "shop-1234"
+  region              = "us-central1"
+  workload            = { name = "mail" }
+  service_account     = "mail@shop-1234.iam.gserviceaccount.com"
+}
+
+output "wait" {
+  value = module.wait
 }
 
 output "full" {

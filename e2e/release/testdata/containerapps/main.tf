@@ -1,4 +1,4 @@
-# The mocks name this provider, which the release does not need.
+# The mocks name this provider.
 terraform {
   required_providers {
     time = { source = "hashicorp/time" }
@@ -12,6 +12,7 @@ locals {
 
 module "full" {
   source = "../terraform/containerapps"
+  #+ policy = "demand"
 
   fleet               = "Orders in Production (EU) #1"
   queues              = ["mail", "video"]
@@ -35,15 +36,31 @@ module "full" {
   }
 }
 
-# scaler.identity_id is left to the module's own tests, since a mocked apply fails on the warning that it raises.
 module "plain" {
   source = "../terraform/containerapps"
+  #+ policy = "demand"
 
   fleet               = "reports"
   resource_group_name = "shop"
   location            = "westeurope"
   worker_identity     = { client_id = "worker", principal_id = local.guid }
   scaler              = { principal_id = local.guid, tenant_id = "tenant", client_id = "scaler", secret_name = "password" }
+}
+
+module "wait" {
+  source = "../terraform/containerapps"
+
+  fleet               = "mail"
+  target_wait_seconds = 140
+  resource_group_name = "shop"
+  location            = "westeurope"
+  worker_identity     = { client_id = "worker", principal_id = "11111111-0000-0000-0000-000000000000" }
+  size_token          = "0123456789abcdef0123456789abcdef"
+  watcher             = { image = "images.invalid/watcher", source = "river", environment_id = "${local.providers}/Microsoft.App/managedEnvironments/main" }
+}
+
+output "wait" {
+  value = module.wait
 }
 
 output "full" {

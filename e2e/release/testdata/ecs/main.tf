@@ -32,7 +32,9 @@ resource "aws_ecs_task_definition" "worker" {
 }
 
 resource "aws_ecs_service" "worker" {
-  name            = "worker"
+  for_each = toset(["demand", "wait"])
+
+  name            = each.key
   cluster         = aws_ecs_cluster.this.arn
   task_definition = aws_ecs_task_definition.worker.arn
 
@@ -48,11 +50,12 @@ resource "aws_ecs_service" "worker" {
 
 module "full" {
   source = "../terraform/ecs"
+  #+ policy = "demand"
 
   fleet         = "Orders in Production (EU) #1"
   queues        = ["mail", "video"]
   cluster_arn   = aws_ecs_cluster.this.arn
-  service_name  = aws_ecs_service.worker.name
+  service_name  = aws_ecs_service.worker["demand"].name
   min_instances = 0
   dashboard     = true
 
@@ -68,11 +71,26 @@ module "full" {
 
 module "second_pool" {
   source = "../terraform/ecs"
+  #+ policy = "demand"
 
   fleet                  = "reports"
   cluster_arn            = aws_ecs_cluster.this.arn
   service_name           = module.full.service_name
   create_scalable_target = false
+}
+
+module "wait" {
+  source = "../terraform/ecs"
+
+  fleet               = "mail"
+  target_wait_seconds = 140
+  cluster_arn         = aws_ecs_cluster.this.arn
+  service_name        = aws_ecs_service.worker["wait"].name
+  max_instances       = 4
+}
+
+output "wait" {
+  value = module.wait
 }
 
 output "full" {

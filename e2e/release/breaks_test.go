@@ -1,0 +1,52 @@
+package release
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/scalesignal/scalesignal/internal/testenv"
+)
+
+// An intendedBreak is a change that users gain from, and must be told how to follow.
+type intendedBreak struct {
+	// test finds the break, and finding matches what it says. Both are empty for a break that only running would show.
+	test, finding string
+	// step is quoted from the break's upgrade step in the changelog.
+	step string
+}
+
+// intended is emptied at each release.
+var intended = []intendedBreak{}
+
+func TestEveryIntendedBreakHasAnUpgradeStep(t *testing.T) {
+	_, newest, _ := strings.Cut(readFile(t, filepath.Join(testenv.Root(t), "CHANGELOG.md")), "\n## ")
+	newest, _, _ = strings.Cut(newest, "\n## ")
+	_, steps, _ := strings.Cut(newest, "\n### Upgrading")
+	steps, _, _ = strings.Cut(steps, "\n### ")
+	for _, b := range intended {
+		require.NotEmpty(t, b.step, b.finding)
+		assert.True(t, strings.Contains(strings.Join(strings.Fields(steps), " "), b.step), "the changelog's newest entry has no upgrade step with %q", b.step)
+	}
+}
+
+// assertOnlyIntended must be called once by a test, with all that it has found.
+func assertOnlyIntended(t *testing.T, breaks []string) {
+	t.Helper()
+	unexplained := slices.Clone(breaks)
+	for _, b := range intended {
+		if b.test == t.Name() {
+			matches := regexp.MustCompile("^(" + b.finding + ")$").MatchString
+			assert.True(t, slices.ContainsFunc(breaks, matches), "this is listed as an intended break, and is none: %s", b.finding)
+			unexplained = slices.DeleteFunc(unexplained, matches)
+		}
+	}
+	for _, broken := range unexplained {
+		t.Errorf("this breaks the release; undo it, or list it in breaks_test.go: %s", broken)
+	}
+}
