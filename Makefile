@@ -1,17 +1,13 @@
-.PHONY: bench figures live loop test e2e tools lint-tool
-
-# The environments of e2e/install-tools.sh that the e2e tests use.
-E2E_TOOLS := postgresql redis prometheus tf moto kql pgbouncer
+.PHONY: bench figures live loop test e2e tools
 
 test:
-	go test ./...
+	./test.sh
 
 e2e: tools
 	cd e2e && go test -count=1 -timeout 30m ./...
 
 # Tests the sources on real workers and brokers. It waits out real expiries, so it takes minutes.
 live: tools
-	@e2e/install-tools.sh sidekiq bullmq celery rabbitmq pgjobs
 	cd e2e && go test -tags live -count=1 -timeout 30m ./live/...
 
 # Checks the simulator's goals on many seeds, writes the manual's tables and pins a few seeds' results.
@@ -26,15 +22,12 @@ loop:
 	cd e2e && go test -count=1 -v -parallel 10 -timeout 30m ./loop -loop
 
 tools:
-	@e2e/install-tools.sh $(E2E_TOOLS)
-
-lint-tool:
-	@e2e/install-tools.sh lint
+	@e2e/install-tools.sh
 
 # Prints the figures of docs/performance.md.
 bench:
-	@e2e/install-tools.sh postgresql redis
+	@e2e/install-tools.sh postgresql redis pgjobs
 	cd e2e && go test -count=1 -v -run Heap -bench . -benchtime 1x ./bench
-	cd e2e && go test -run '^$$' -bench River -benchtime 10x ./sources
+	cd e2e && go test -run '^$$' -tags live -bench . -benchtime 21x -timeout 30m ./live/pgjobs
 	cd e2e && go test -run '^$$' -bench RedisHold -benchtime 21x ./sources
 	go test -run '^$$' -bench 'TwoHours|TuneAnHour' -benchtime 1x ./cmd/...

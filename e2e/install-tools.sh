@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs pinned programs from conda-forge into .tools/NAME.
-# Usage: e2e/install-tools.sh NAME...
+# Usage: e2e/install-tools.sh [NAME...]   installs these environments, or all of them
+#        e2e/install-tools.sh --missing   says which are not installed
 set -euo pipefail
 
 # One environment a line: its name, then its packages as name=version.
@@ -70,7 +71,7 @@ setup_kql() {
 }
 
 setup_pgjobs() {
-	from_npm "$1" pg-boss@12.38.1 graphile-worker@0.18.0
+	from_npm "$1" pg-boss@12.40.0 graphile-worker@0.18.0
 }
 
 setup_bullmq() {
@@ -118,7 +119,12 @@ install_environment() {
 	fi
 }
 
-(($#)) || fail "Usage: $0 NAME..., with names from:$environments"
-for name; do
+all=$(awk '{ print $1 }' <<<"$environments")
+if [[ ${1-} == --missing ]]; then
+	missing=$(for name in $all; do [[ -d $tools/$name/conda-meta ]] || printf ' %s' "$name"; done)
+	[[ -z $missing ]] || printf '\nTests are skipped if they need one of:%s.\nTo install those into .tools, run e2e/install-tools.sh\n' "$missing"
+	exit
+fi
+for name in ${*:-$all}; do
 	install_environment "$name"
 done

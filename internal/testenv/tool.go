@@ -1,4 +1,4 @@
-// Package testenv finds the pinned programs that "make tools" installs, and runs servers for the
+// Package testenv finds the pinned programs that e2e/install-tools.sh installs, and runs servers for the
 // length of a test, on loopback.
 package testenv
 
