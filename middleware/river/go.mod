@@ -11,7 +11,10 @@ require (
 	github.com/scalesignal/scalesignal v0.0.0-20261229050921-e32018402ccd
 )
 
-require github.com/stretchr/testify v1.12.1
+require (
+	github.com/riverqueue/river/riverdriver v0.51.2
+	github.com/stretchr/testify v1.12.1
+)
 
 require (
 	github.com/aws/aws-sdk-go-v2 v1.49.0 // indirect
@@ -36,7 +39,6 @@ require (
 	github.com/jackc/pgpassfile v1.0.0 // indirect
 	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
 	github.com/jackc/puddle/v2 v2.2.3 // indirect
-	github.com/riverqueue/river/riverdriver v0.51.2 // indirect
 	github.com/riverqueue/river/rivershared v0.51.2 // indirect
 	github.com/tidwall/gjson v1.20.0 // indirect
 	github.com/tidwall/match v1.2.0 // indirect

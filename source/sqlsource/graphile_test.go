@@ -1,4 +1,4 @@
-package sources
+package sqlsource_test
 
 import (
 	"context"

@@ -1,9 +1,11 @@
-package sources
+package command
 
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"encoding/json"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,32 +13,51 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivermigrate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/internal/testenv"
-	"github.com/scalesignal/scalesignal/source/sqlsource"
 )
+
+type exportedArgs struct{ Action string }
+
+func (exportedArgs) Kind() string { return "send" }
 
 // A real worker runs the jobs, psql exports them, and the command reads the export.
 func TestATraceExportedFromRiverCanBeSimulated(t *testing.T) {
 	url, root := testenv.Postgres(t), testenv.Root(t)
-	store := openRiver(t, url, sqlsource.RiverConfig{})
+	db, err := sql.Open("pgx", url)
+	require.NoError(t, err)
+	defer db.Close()
+	pool, err := pgxpool.New(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(pool.Close)
+	driver, quiet := riverpgxv5.New(pool), slog.New(slog.DiscardHandler)
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: quiet})
+	require.NoError(t, err)
+	_, err = migrator.Migrate(t.Context(), rivermigrate.DirectionUp, nil)
+	require.NoError(t, err)
+
 	const jobs, length = 3, 300 * time.Millisecond
-	for range jobs {
-		_, err := store.client.Insert(t.Context(), riverArgs{Action: `a "quoted", parted; text`}, nil)
-		require.NoError(t, err)
-	}
-	// One job was made long before it was due, one is not due yet, and no worker serves the last.
-	execute(t, store.db, `UPDATE river_job SET created_at = created_at - interval '30 days' WHERE id = 1`)
-	require.NoError(t, store.Enqueue(t.Context(), river.QueueDefault, time.Hour))
-	require.NoError(t, store.Enqueue(t.Context(), "unserved", 0))
 	workers := river.NewWorkers()
-	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[riverArgs]) error { return sleeper{}.Elapse(ctx, length) }))
-	client, err := river.NewClient(store.driver, &river.Config{
+	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[exportedArgs]) error {
+		time.Sleep(length)
+		return nil
+	}))
+	client, err := river.NewClient(driver, &river.Config{
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: jobs}}, Workers: workers, Logger: quiet,
 	})
+	require.NoError(t, err)
+	// One job was made long before it was due, one is not due yet, and no worker serves the last.
+	for _, options := range append(make([]*river.InsertOpts, jobs), &river.InsertOpts{ScheduledAt: time.Now().Add(time.Hour)}, &river.InsertOpts{Queue: "unserved"}) {
+		_, err := client.Insert(t.Context(), exportedArgs{Action: `a "quoted", parted; text`}, options)
+		require.NoError(t, err)
+	}
+	_, err = db.ExecContext(t.Context(), `UPDATE river_job SET created_at = created_at - interval '30 days' WHERE id = 1`)
 	require.NoError(t, err)
 	require.NoError(t, client.Start(context.Background()))
 	t.Cleanup(func() { assert.NoError(t, client.StopAndCancel(context.Background())) })
@@ -44,7 +65,7 @@ func TestATraceExportedFromRiverCanBeSimulated(t *testing.T) {
 	var work float64
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		var completed int
-		require.NoError(c, store.db.QueryRowContext(t.Context(),
+		require.NoError(c, db.QueryRowContext(t.Context(),
 			`SELECT count(*), sum(extract(epoch FROM finalized_at - attempted_at)) FROM river_job WHERE state = 'completed'`).Scan(&completed, &work))
 		assert.Equal(c, jobs, completed)
 	}, patience, 20*time.Millisecond)
@@ -76,7 +97,7 @@ func TestATraceExportedFromRiverCanBeSimulated(t *testing.T) {
 
 		// With one slot, the last job starts when the others have run, one after another.
 		var want float64
-		require.NoError(t, store.db.QueryRowContext(t.Context(), `
+		require.NoError(t, db.QueryRowContext(t.Context(), `
 			WITH job AS (SELECT id, scheduled_at, finalized_at - attempted_at AS length FROM river_job WHERE state = 'completed')
 			SELECT extract(epoch FROM greatest(max(wait), '0')) FROM (
 				SELECT a.scheduled_at + (SELECT sum(length) FROM job WHERE id >= a.id AND id < b.id) - b.scheduled_at AS wait FROM job a, job b

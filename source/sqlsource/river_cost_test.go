@@ -1,10 +1,9 @@
-package sources
+package sqlsource_test
 
 import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -73,7 +72,7 @@ func vacuum(t testing.TB, db *sql.DB) { execute(t, db, "VACUUM ANALYZE river_job
 func TestRiverCost(t *testing.T) {
 	const maxQueued = 1000
 	url := testenv.Postgres(t)
-	store := openRiver(t, url, sqlsource.RiverConfig{})
+	store := openRiver(t, url)
 	exactQuery, cappedQuery := riverQuery(t, url, 0), riverQuery(t, url, maxQueued)
 	type pages struct{ exact, capped, plain int }
 	measure := func(with string) pages {
@@ -118,43 +117,4 @@ func TestRiverCost(t *testing.T) {
 	assert.LessOrEqual(t, measure("150,000 jobs just finished").capped, recent.capped*11/10, "the count of ended jobs is bounded")
 	execute(t, store.db, "DELETE FROM river_job WHERE finalized_at > now()")
 	assert.True(t, depthsOf(t, source)["emails"].EndedKnown)
-}
-
-// BenchmarkRiver reads one queue on top of a million finished jobs. "fresh" is the table as the inserts
-// left it, with statistics, and "vacuumed" is the same table once the index alone can answer.
-func BenchmarkRiver(b *testing.B) {
-	const finished, running, maxQueued = 1_000_000, 100, 10_000
-	url := testenv.Postgres(b)
-	store := openRiver(b, url, sqlsource.RiverConfig{})
-	execute(b, store.db, "ALTER TABLE river_job SET (autovacuum_enabled = false)")
-	store.add(b, finished, "emails", "completed", 1, 9*time.Hour)
-	store.add(b, running, "emails", "running", 1, time.Hour)
-	vacuum(b, store.db)
-
-	ours := func(limit, want int) func(*testing.B) {
-		return func(b *testing.B) {
-			source := store.source(b, limit)
-			for b.Loop() {
-				require.EqualValues(b, want, depthsOf(b, source)["emails"].Queued)
-			}
-			b.ReportMetric(float64(pagesRead(b, store.db, riverQuery(b, url, limit))), "pages/op")
-		}
-	}
-	added := 0
-	for _, queued := range []int{10_000, 1_000_000} {
-		store.add(b, queued-added, "emails", "available", 1, time.Hour)
-		added = queued
-		for _, table := range []struct{ name, prepare string }{{"fresh", "ANALYZE"}, {"vacuumed", "VACUUM ANALYZE"}} {
-			execute(b, store.db, table.prepare+" river_job")
-			name := fmt.Sprintf("queued=%d/%s/", queued, table.name)
-			b.Run(name+"exact", ours(0, queued))
-			b.Run(name+"capped", ours(maxQueued, maxQueued))
-			b.Run(name+"plain", func(b *testing.B) {
-				for b.Loop() {
-					execute(b, store.db, plainGroupBy)
-				}
-				b.ReportMetric(float64(pagesRead(b, store.db, plainGroupBy)), "pages/op")
-			})
-		}
-	}
 }

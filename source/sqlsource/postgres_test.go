@@ -1,7 +1,8 @@
-package sources
+package sqlsource_test
 
 import (
 	"database/sql"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -44,7 +45,7 @@ func asReader(url string) string {
 
 func TestPostgresStandby(t *testing.T) {
 	primaryURL, standbyURL := testenv.PostgresWithStandby(t)
-	primary, standby := openRiver(t, primaryURL, sqlsource.RiverConfig{}), openSQL(t, standbyURL)
+	primary, standby := openRiver(t, primaryURL), openSQL(t, standbyURL)
 	addReader(t, primary.db)
 	sources := sqlSources(t, openSQL(t, asReader(standbyURL)))
 	var jobs int64
@@ -118,7 +119,7 @@ func TestPostgresStandby(t *testing.T) {
 
 func TestRowSecurityFailsTheReadUnlessItHidesNothing(t *testing.T) {
 	url := testenv.Postgres(t)
-	store := openRiver(t, url, sqlsource.RiverConfig{})
+	store := openRiver(t, url)
 	store.add(t, 3, "emails", "available", 1, time.Hour)
 	addReader(t, store.db)
 	db := openSQL(t, asReader(url))
@@ -155,7 +156,7 @@ func TestRowSecurityFailsTheReadUnlessItHidesNothing(t *testing.T) {
 
 func TestATableRewriteHidesNoJob(t *testing.T) {
 	url := testenv.Postgres(t)
-	store := openRiver(t, url, sqlsource.RiverConfig{})
+	store := openRiver(t, url)
 	store.add(t, 3, "emails", "available", 1, time.Hour)
 	for _, mode := range []string{"cache_statement", "exec", "simple_protocol"} {
 		for _, source := range sqlSources(t, openSQL(t, url+"&default_transaction_isolation=serializable&default_query_exec_mode="+mode)) {
@@ -175,7 +176,7 @@ func TestATableRewriteHidesNoJob(t *testing.T) {
 				return store.db.QueryRow(`SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)`).Scan(&waits) == nil && waits
 			}, patience, 10*time.Millisecond)
 			require.NoError(t, rewrite.Commit())
-			depths := receive(t, queued)
+			depths := <-queued
 			require.Len(t, depths, 1, mode)
 			assert.EqualValues(t, 3, depths[0].Queued, mode)
 		}
@@ -184,7 +185,7 @@ func TestATableRewriteHidesNoJob(t *testing.T) {
 
 func TestAFullPoolIsNamed(t *testing.T) {
 	url := testenv.Postgres(t)
-	openRiver(t, url, sqlsource.RiverConfig{})
+	openRiver(t, url)
 	pool, _ := connect(t, url, "public")
 	for range pool.Config().MaxConns {
 		job, err := pool.Acquire(t.Context())
@@ -192,7 +193,9 @@ func TestAFullPoolIsNamed(t *testing.T) {
 		t.Cleanup(job.Release)
 	}
 	for _, source := range sqlSources(t, stdlib.OpenDBFromPool(pool)) {
-		sampler := newSampler(t, core.Config{Fleet: "mailers", Watcher: true, Source: source, ReadTimeout: 2 * time.Second})
+		sampler, err := core.New(core.Config{Fleet: "mailers", Watcher: true, Source: source, ReadTimeout: 2 * time.Second, Logger: slog.New(slog.DiscardHandler)})
+		require.NoError(t, err)
 		assert.ErrorContains(t, sampler.Sample(t.Context()).ReadErr, "give the source a connection of its own")
+		require.NoError(t, sampler.Shutdown(t.Context()))
 	}
 }

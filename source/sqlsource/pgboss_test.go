@@ -1,9 +1,8 @@
-package sources
+package sqlsource_test
 
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"strings"
 	"testing"
 	"time"
@@ -27,24 +26,6 @@ const pgBossTables = `
 		start_after timestamptz DEFAULT now(), started_on timestamptz, completed_on timestamptz,
 		expire_seconds int DEFAULT 900, heartbeat_on timestamptz, heartbeat_seconds int);
 	INSERT INTO queue VALUES ('emails'), ('reports'), ('unused')`
-
-// A schemaStore is tables in a schema of their own, which is on its search path.
-type schemaStore struct {
-	db     *sql.DB
-	schema string
-}
-
-func openSchema(t *testing.T, url, tables string) schemaStore {
-	schema := "s" + strings.ToLower(rand.Text())
-	_, db := connect(t, url, schema)
-	execute(t, db, "CREATE SCHEMA "+schema+";"+tables)
-	return schemaStore{db, schema}
-}
-
-func (s schemaStore) exec(ctx context.Context, statement string, args ...any) error {
-	_, err := s.db.ExecContext(ctx, statement, args...)
-	return err
-}
 
 type pgBossStore struct {
 	schemaStore
