@@ -14,7 +14,7 @@ import (
 	"github.com/scalesignal/scalesignal/source/rabbitsource"
 )
 
-// The answers have the shapes that RabbitMQ 4.2 gives. e2e/live/rabbitmq asks the broker itself.
+// The answers have the shapes that RabbitMQ 4.2 gives. broker_test.go asks the broker itself.
 const (
 	password = "hunter/2"
 

@@ -12,7 +12,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os/exec"
 	"path"
 	"reflect"
 	"strings"
@@ -30,12 +29,7 @@ import (
 // protocol, and the listing of a scalable target's tags, of which the module sets none.
 func Start(t testing.TB) string {
 	t.Helper()
-	program := testenv.Tool(t, "moto", "moto_server")
-	moto := &url.URL{Scheme: "http", Host: testenv.Serve(t, "Running on", func(port string) *exec.Cmd {
-		cmd := exec.Command(program, "--host", "127.0.0.1", "--port", port)
-		cmd.Env = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true"}
-		return cmd
-	})}
+	moto := &url.URL{Scheme: "http", Host: testenv.Moto(t)}
 	proxy := httputil.NewSingleHostReverseProxy(moto)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {

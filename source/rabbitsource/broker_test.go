@@ -1,6 +1,4 @@
-//go:build live
-
-package rabbitmq
+package rabbitsource_test
 
 import (
 	"flag"
@@ -21,8 +19,10 @@ import (
 )
 
 const (
-	// settle is two rounds of the broker's statistics, and half as much again for a busy machine.
-	settle = 15 * time.Second
+	// quickStatistics has the broker gather its counts ten times as often as by default.
+	quickStatistics = "collect_statistics_interval = 500"
+	// settle is two rounds of those, and as much again and more for a busy machine.
+	settle = 3 * time.Second
 
 	workerVariable = "RABBITMQ_TEST_WORKER"
 	prefetch       = 6
@@ -110,7 +110,8 @@ func awaitDoubt(t *testing.T, config rabbitsource.Config, want string) {
 }
 
 func TestRabbitMQ(t *testing.T) {
-	b := startBroker(t)
+	t.Parallel()
+	b := startBroker(t, quickStatistics)
 	run := func(name string, test func(*testing.T)) {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 	}
@@ -120,12 +121,12 @@ func TestRabbitMQ(t *testing.T) {
 			limits := coretest.SourceLimits{NoDelay: true, NoAge: true, Settle: settle}
 			coretest.RunSourceSuite(t, limits, func(t *testing.T, queues []string) coretest.SourceStore {
 				t.Parallel()
-				return b.open(t, amqp.Table{"x-queue-type": kind}, queues...)
+				return open(t, b, amqp.Table{"x-queue-type": kind}, queues...)
 			})
 		})
 
 		run(kind+" with a worker that is idle, busy and killed", func(t *testing.T) {
-			s := b.open(t, amqp.Table{"x-queue-type": kind}, "emails")
+			s := open(t, b, amqp.Table{"x-queue-type": kind}, "emails")
 			slots, early := s.config, s.config
 			slots.ConsumerSlots, early.AcksEarly = 2, true
 			kill := s.startWorker(t)
@@ -143,7 +144,7 @@ func TestRabbitMQ(t *testing.T) {
 		})
 
 		run(kind+" with a single active consumer", func(t *testing.T) {
-			s := b.open(t, amqp.Table{"x-queue-type": kind, "x-single-active-consumer": true}, "emails")
+			s := open(t, b, amqp.Table{"x-queue-type": kind, "x-single-active-consumer": true}, "emails")
 			s.config.ConsumerSlots = 2
 			s.add(t, 20, "slow")
 			await(t, s.config, core.QueueDepth{Queued: 2, Other: map[string]int64{"blocked": 18}})
@@ -154,7 +155,7 @@ func TestRabbitMQ(t *testing.T) {
 	}
 
 	run("a message delayed in another queue counts when it is due", func(t *testing.T) {
-		s := b.open(t, nil, "emails")
+		s := open(t, b, nil, "emails")
 		_, err := s.channel.QueueDeclare("later", true, false, false, false, amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "emails"})
 		require.NoError(t, err)
 		require.NoError(t, s.publish(t.Context(), "later", amqp.Publishing{Expiration: "1000"}))
@@ -163,47 +164,48 @@ func TestRabbitMQ(t *testing.T) {
 	})
 
 	run("automatic acknowledgements hide running jobs", func(t *testing.T) {
-		s := b.open(t, nil, "emails")
+		s := open(t, b, nil, "emails")
 		_, err := s.channel.Consume("emails", "", true, false, false, false, nil)
 		require.NoError(t, err)
 		await(t, s.config, core.QueueDepth{RunningUnknown: true})
 	})
 
 	run("Celery's exchange is noticed", func(t *testing.T) {
-		s := b.open(t, nil, "emails")
+		s := open(t, b, nil, "emails")
 		require.NoError(t, s.channel.ExchangeDeclare("celery.pidbox", "fanout", false, false, false, false, nil))
 		awaitDoubt(t, s.config, "task_acks_late")
 	})
 
 	run("an odd name stays text", func(t *testing.T) {
-		s := b.open(t, nil, "emails", "z/é +%?#")
+		s := open(t, b, nil, "emails", "z/é +%?#")
 		await(t, s.config, core.QueueDepth{})
 	})
 
 	run("a wrong name or right is an error", func(t *testing.T) {
-		s := b.open(t, amqp.Table{"x-queue-type": "stream"}, "emails")
-		b.addUser(t, "untagged", "")
-		b.addUser(t, "outsider", "management")
+		s := open(t, b, amqp.Table{"x-queue-type": "stream"}, "emails")
+		b.AddUser(t, "untagged", "")
+		b.AddUser(t, "outsider", "management")
 		for want, edit := range map[string]func(*rabbitsource.Config){
 			"it is a stream":                     func(*rabbitsource.Config) {},
 			`"email" of virtual host`:            func(c *rabbitsource.Config) { c.Queues = []string{"email"} },
 			`virtual host "nowhere": not found`:  func(c *rabbitsource.Config) { c.VirtualHost = "nowhere" },
-			"check the user and password":        func(c *rabbitsource.Config) { c.URL = b.url("nobody") },
-			`the tag "management"`:               func(c *rabbitsource.Config) { c.URL = b.url("untagged") },
-			"a permission entry":                 func(c *rabbitsource.Config) { c.URL = b.url("outsider") },
-			"the management API, whose port is ": func(c *rabbitsource.Config) { c.URL = strings.Replace(c.URL, b.management, b.amqp, 1) },
+			"check the user and password":        func(c *rabbitsource.Config) { c.URL = b.ManagementURL("nobody") },
+			`the tag "management"`:               func(c *rabbitsource.Config) { c.URL = b.ManagementURL("untagged") },
+			"a permission entry":                 func(c *rabbitsource.Config) { c.URL = b.ManagementURL("outsider") },
+			"the management API, whose port is ": func(c *rabbitsource.Config) { c.URL = strings.Replace(c.URL, b.Management, b.AMQP, 1) },
 		} {
 			config := s.config
 			edit(&config)
 			_, err := newSource(t, config).Depth(t.Context())
 			require.ErrorContains(t, err, want)
-			assert.NotContains(t, err.Error(), b.password)
+			assert.NotContains(t, err.Error(), b.Password)
 		}
 	})
 }
 
 func TestABrokerWithoutStatisticsGivesNoZero(t *testing.T) {
-	s := startBroker(t, "management_agent.disable_metrics_collector = true").open(t, nil, "emails")
+	t.Parallel()
+	s := open(t, startBroker(t, "management_agent.disable_metrics_collector = true"), nil, "emails")
 	s.add(t, 5, "slow")
 	_, err := newSource(t, s.config).Depth(t.Context())
 	require.ErrorContains(t, err, "disable_metrics_collector")

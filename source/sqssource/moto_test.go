@@ -1,4 +1,4 @@
-package sources
+package sqssource_test
 
 import (
 	"context"
@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/scalesignal/scalesignal/cmd/e2e/internal/moto"
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/source/sqssource"
 )
 
@@ -25,7 +25,6 @@ const fifo = ".fifo"
 
 // sqsStore has queues of one kind, by their names without the suffix.
 type sqsStore struct {
-	sleeper
 	config    aws.Config
 	client    *sqs.Client
 	suffix    string
@@ -67,10 +66,10 @@ func (s *sqsStore) NewSource() (core.Source, error) {
 	}), err
 }
 
-func (s *sqsStore) source(t *testing.T, queue sqssource.Queue) core.Source {
-	source, err := sqssource.New(s.config, sqssource.Config{Queues: []sqssource.Queue{queue}})
+func (s *sqsStore) depth(t *testing.T, queue sqssource.Queue) core.QueueDepth {
+	depths, err := read(t, s.config, queue)
 	require.NoError(t, err)
-	return source
+	return depths[0]
 }
 
 func (s *sqsStore) send(ctx context.Context, queue, group string, delay time.Duration) error {
@@ -124,9 +123,14 @@ func (s *sqsStore) Purge(ctx context.Context, queue string) error {
 	}
 }
 
-func TestSQS(t *testing.T) {
+func (*sqsStore) Elapse(_ context.Context, d time.Duration) error {
+	time.Sleep(d)
+	return nil
+}
+
+func TestOnMoto(t *testing.T) {
 	t.Parallel()
-	endpoint := moto.Start(t)
+	endpoint := "http://" + testenv.Moto(t)
 
 	for kind, suffix := range map[string]string{"standard": "", "FIFO": fifo} {
 		t.Run(kind+" passes the suite", func(t *testing.T) {
@@ -148,15 +152,15 @@ func TestSQS(t *testing.T) {
 		_, err = store.Claim(t.Context(), "emails")
 		require.ErrorIs(t, err, errNoMessage)
 
-		assert.EqualValues(t, 9, depthsOf(t, store.source(t, sqssource.Queue{Name: "emails.fifo"}))["emails.fifo"].Queued)
+		assert.EqualValues(t, 9, store.depth(t, sqssource.Queue{Name: "emails.fifo"}).Queued)
 		assert.Equal(t, core.QueueDepth{Queue: "emails.fifo", Running: 1, Other: map[string]int64{"blocked": 9, "delayed": 0}},
-			depthsOf(t, store.source(t, sqssource.Queue{Name: "emails.fifo", MaxParallel: 1}))["emails.fifo"])
+			store.depth(t, sqssource.Queue{Name: "emails.fifo", MaxParallel: 1}))
 	})
 
 	t.Run("a misspelt queue is an error", func(t *testing.T) {
 		store := openSQS(t, endpoint, "", "emails")
 		for _, queue := range []sqssource.Queue{{Name: "email"}, {URL: *store.urls["emails"] + "s"}} {
-			_, err := store.source(t, queue).Depth(t.Context())
+			_, err := read(t, store.config, queue)
 			assert.ErrorContains(t, err, "check the queue's name")
 		}
 	})

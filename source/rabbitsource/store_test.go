@@ -1,12 +1,9 @@
-//go:build live
-
-package rabbitmq
+package rabbitsource_test
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"strconv"
 	"sync"
 	"testing"
@@ -16,8 +13,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/source/rabbitsource"
 )
+
+// startBroker adds the user "watcher", which has the least rights that the source needs.
+func startBroker(t *testing.T, settings ...string) testenv.Broker {
+	b := testenv.RabbitMQ(t, settings...)
+	b.AddUser(t, "watcher", "management")
+	return b
+}
 
 // A store is a virtual host of its own.
 type store struct {
@@ -28,13 +33,13 @@ type store struct {
 	channel *amqp.Channel
 }
 
-func (b broker) open(t *testing.T, arguments amqp.Table, queues ...string) *store {
+func open(t *testing.T, b testenv.Broker, arguments amqp.Table, queues ...string) *store {
 	host := rand.Text()
-	b.put(t, "vhosts/"+host, "{}")
-	b.put(t, "permissions/"+host+"/watcher", `{"configure":"^$","write":"^$","read":"^$"}`)
+	b.Put(t, "vhosts/"+host, "{}")
+	b.Put(t, "permissions/"+host+"/watcher", `{"configure":"^$","write":"^$","read":"^$"}`)
 	s := &store{
-		amqpURL: fmt.Sprintf("amqp://admin:%s@%s/%s", b.password, b.amqp, host),
-		config:  rabbitsource.Config{URL: b.url("watcher"), VirtualHost: host, Queues: queues},
+		amqpURL: b.AMQPURL(host),
+		config:  rabbitsource.Config{URL: b.ManagementURL("watcher"), VirtualHost: host, Queues: queues},
 	}
 	connection, err := amqp.Dial(s.amqpURL)
 	require.NoError(t, err)
