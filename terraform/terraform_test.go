@@ -22,7 +22,7 @@ var platforms = []string{"ecs", "cloudrun", "containerapps"}
 var (
 	sharedInputs = []string{
 		"fleet", "queues", "slots_per_instance", "interval_seconds", "min_instances", "max_instances", "target_utilization",
-		"target_wait_seconds", "startup_seconds", "job_seconds", "hold_seconds", "per_queue", "detail", "dashboard",
+		"target_wait_seconds", "policy", "startup_seconds", "job_seconds", "hold_seconds", "per_queue", "detail", "dashboard",
 		"watcher", "watcher.image", "watcher.source", "watcher.settings", "external_watcher",
 		"tags", "name_prefix", "disabled_alerts",
 	}

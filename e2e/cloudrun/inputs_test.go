@@ -27,7 +27,7 @@ var everyInput = map[string]string{
 	"image_repository":      `{ project = «"shop-1234"», location = «"us"», name = «"images"» }`,
 	"notification_channels": `«["projects/shop-1234/notificationChannels/1"]»`,
 	"crema":                 `{ image = «"crema"», base_image = «"java"», operations_role = { name = «"roles/run.viewer"» } }`,
-	"create_crema":          `true`, "dashboard": `true`, "disabled_alerts": `["stalled"]`, "external_watcher": `«false»`,
+	"create_crema":          `true`, "dashboard": `true`, "disabled_alerts": `["stalled"]`, "external_watcher": `«false»`, "policy": `null`,
 	"watcher": `{
 		image = «"watcher"», source = «"river"», secret_id = «"projects/shop-1234/secrets/store"», settings = «{ A = "b" }»,
 		service_account = { email = «"watcher@shop-1234.iam.gserviceaccount.com"» }, network = «{ network = "a", subnetwork = "b" }»

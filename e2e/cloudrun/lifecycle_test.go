@@ -58,7 +58,7 @@ func TestLifecycle(t *testing.T) {
 		"versions.tf":          providers,
 		"lifecycle.tftest.hcl": mocks + lifecycleRuns,
 		"release/main.tf":      deployment(filepath.Join(testenv.Release(t), "terraform", "cloudrun")),
-		"upgraded/main.tf":     deployment("../../terraform/cloudrun", "workload_uid = terraform_data.workload.id"),
+		"upgraded/main.tf":     deployment("../../terraform/cloudrun", `policy = "demand"`, "workload_uid = terraform_data.workload.id"),
 	}})
 	plans := readPlans(t, module.Run(t, "test", "-json", "-verbose"))
 

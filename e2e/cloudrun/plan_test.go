@@ -102,6 +102,9 @@ func newPlan(t *testing.T, module *tf.Module, inputs tf.Vars) (p plan) {
 		"service_account": "orders@fake-project.iam.gserviceaccount.com", "max_instances": situation.MaxInstances, "dashboard": true,
 	}
 	maps.Copy(vars, inputs)
+	if vars["target_wait_seconds"] == nil {
+		vars["policy"] = "demand"
+	}
 	values := module.MockApply(t, mocks, vars)
 	values.Output(t, "environment", &p.environment)
 

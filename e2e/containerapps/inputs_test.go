@@ -21,7 +21,7 @@ import (
 // everyInput has in angle brackets each value that may be unknown. The rest decide which resources exist.
 var everyInput = map[string]string{
 	"fleet": `<"orders">`, "queues": `<["mail"]>`, "slots_per_instance": `<4>`, "interval_seconds": `<15>`, "detail": `<true>`,
-	"min_instances": `<0>`, "max_instances": `<9>`, "target_utilization": `<0.5>`,
+	"min_instances": `<0>`, "max_instances": `<9>`, "target_utilization": `<0.5>`, "policy": `null`,
 	"target_wait_seconds": `300`, "startup_seconds": `<30>`, "job_seconds": `<5>`, "hold_seconds": `<600>`, "per_queue": `<{ mail = { slots = 2 } }>`,
 	"resource_group_name": `<"shop">`, "location": `<"westeurope">`, "name_prefix": `<"shop-">`, "tags": `<{ team = "shop" }>`,
 	"log_retention_days": `<60>`, "dashboard": `true`, "disabled_alerts": `["stalled"]`, "external_watcher": `<false>`, "size_token": `<"made-up">`,
@@ -77,7 +77,7 @@ func callInEveryWay(t *testing.T, forms ...form) (files map[string]string) {
 	require.ElementsMatch(t, variableNames(t), slices.Collect(maps.Keys(everyInput)))
 	variants := map[string]map[string]string{
 		"query":  {},
-		"demand": {"target_wait_seconds": "null", "per_queue": "{}"},
+		"demand": {"target_wait_seconds": "null", "policy": `"demand"`, "per_queue": "{}"},
 		"own_identity": {"scaler": "null", "watcher": `{
     image = "watcher", source = "river", environment_id = "` + providers + `Microsoft.App/managedEnvironments/main"
     identity = { id = <"` + providers + `Microsoft.ManagedIdentity/userAssignedIdentities/own">, client_id = <"own">, principal_id = <"own"> }

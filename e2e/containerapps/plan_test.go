@@ -83,6 +83,9 @@ func withDefaults(inputs tf.Vars) tf.Vars {
 		"scaler":          tf.Vars{"principal_id": guid, "tenant_id": "tenant", "client_id": "scaler", "secret_name": "password"},
 	}
 	maps.Copy(vars, inputs)
+	if vars["target_wait_seconds"] == nil {
+		vars["policy"] = "demand"
+	}
 	return vars
 }
 

@@ -62,7 +62,7 @@ locals {
       title   = "has no size"
       query   = "absent(${local.size})"
       seconds = 600
-      advice  = "Nothing publishes a size, so the fleet holds its count. Check that the workers or the watcher are of a release that sizes, and look in their logs for push errors and event=size_unknown. Processes that live under ten minutes need a watcher."
+      advice  = "Nothing publishes a size, so the fleet holds its count. Check that the workers or the watcher have the module's environment, and look in their logs for push errors and event=size_unknown. Processes that live under ten minutes need a watcher."
     }
     stalled = {
       title   = "has jobs queued and none running"

@@ -132,13 +132,12 @@ variable "worker_identity" {
 }
 
 variable "scaler" {
-  description = "Who runs the query; principal_id is its object id. For a service principal, give tenant_id, client_id and secret_name, the app's secret that holds its password. A user-assigned identity, given as identity_id instead, very probably does not work on this rule, and the plan warns of it. With a wait target and a watcher, null makes the scale rule ask the watcher."
+  description = "The service principal that runs the query. Give all four: principal_id is its object id, and secret_name is the app's secret that holds its password. With a wait target and a watcher, null makes the scale rule ask the watcher."
   type = object({
     principal_id = string
     tenant_id    = optional(string)
     client_id    = optional(string)
     secret_name  = optional(string)
-    identity_id  = optional(string)
   })
   default = null
 
@@ -148,10 +147,8 @@ variable "scaler" {
   }
 
   validation {
-    condition = var.scaler == null ? true : alltrue([
-      for field in [var.scaler.tenant_id, var.scaler.client_id, var.scaler.secret_name] : (field == null) != (var.scaler.identity_id == null)
-    ])
-    error_message = "Give scaler either tenant_id, client_id and secret_name, for a service principal, or identity_id alone, for a managed identity."
+    condition     = var.scaler == null ? true : alltrue([for field in [var.scaler.tenant_id, var.scaler.client_id, var.scaler.secret_name] : field != null])
+    error_message = "Give scaler the tenant_id, client_id and secret_name of a service principal: the query cannot sign in with a managed identity. To need no password, leave out scaler and set target_wait_seconds, watcher and size_token."
   }
 
   validation {

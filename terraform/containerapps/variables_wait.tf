@@ -1,11 +1,29 @@
 variable "target_wait_seconds" {
-  description = "How long a job in a backlog may wait. Setting it chooses the Wait policy, which follows the size that the workers or the watcher publish. Null chooses the Demand policy."
+  description = "How long a job may wait. The fleet then follows the size that the workers or the watcher publish, which is the Wait policy."
   type        = number
   default     = null
 
   validation {
     condition     = var.target_wait_seconds == null ? true : var.target_wait_seconds >= 1 && var.target_wait_seconds <= 86400
-    error_message = "Set target_wait_seconds from 1 to 86400, or to null for the Demand policy."
+    error_message = "Set target_wait_seconds from 1 to 86400 (24 hours)."
+  }
+}
+
+variable "policy" {
+  description = "Set to \"demand\", in place of target_wait_seconds, for the Demand policy: a slot for every job, queued or running."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.target_wait_seconds == null ? var.policy == "demand" : var.policy == null
+    error_message = <<-EOT
+      Give the module exactly one of these two lines:
+
+        target_wait_seconds = 140
+        policy              = "demand"
+
+      The first keeps the smallest fleet that starts each job within so many seconds. The second keeps a slot for every job, and can cost many times as much. It is for Go workers whose store cannot count running jobs.
+    EOT
   }
 }
 
@@ -54,8 +72,8 @@ variable "per_queue" {
   nullable = false
 
   validation {
-    condition     = length(var.per_queue) == 0 || var.target_wait_seconds != null
-    error_message = "Set target_wait_seconds too, or leave per_queue empty: only the Wait policy reads it."
+    condition     = length(var.per_queue) == 0 || var.policy == null
+    error_message = "Leave out per_queue, or set target_wait_seconds in place of policy: only the Wait policy reads it."
   }
 
   validation {

@@ -7,6 +7,7 @@ module "web" {
   fleet         = "web-prod"
   cluster_arn   = var.cluster_arn
   service_name  = "web"
+  policy        = "demand"
   min_instances = 2 # a request does not wake a service at zero
 
   disabled_alerts = ["above_need"] # requests may need the tasks

@@ -17,6 +17,7 @@ module "pool" {
   for_each = { images = 16, video = 2 }
 
   fleet              = "${each.key}-prod"
+  policy             = "demand"
   queues             = [each.key]
   slots_per_instance = each.value
   cluster_arn        = var.cluster_arn

@@ -15,6 +15,7 @@ variables {
   region          = "us-central1"
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
+  policy          = "demand"
 }
 
 run "prefix_and_labels" {
@@ -90,6 +91,7 @@ run "watcher_with_its_own_account_and_no_secret" {
 run "own_watcher_and_own_crema" {
   variables {
     target_wait_seconds = 140
+    policy              = null
     min_instances       = 0
     external_watcher    = true
     create_crema        = false

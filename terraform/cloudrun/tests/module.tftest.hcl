@@ -15,6 +15,7 @@ variables {
   region          = "us-central1"
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
+  policy          = "demand"
 }
 
 run "worker_pool" {

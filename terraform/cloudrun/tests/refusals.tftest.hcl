@@ -15,6 +15,7 @@ variables {
   region          = "us-central1"
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
+  policy          = "demand"
 }
 
 run "fleet_with_a_space_at_its_end" {
@@ -202,7 +203,32 @@ run "watcher_of_workers_that_acknowledge_early" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     watcher             = { image = "watcher", source = "rabbitmq", settings = { SCALESIGNAL_RABBITMQ_ACKS_EARLY = "True" } }
   }
   expect_failures = [check.watcher_counts_running_jobs]
+}
+
+run "neither_policy" {
+  command = plan
+  variables {
+    policy = null
+  }
+  expect_failures = [var.policy]
+}
+
+run "both_policies" {
+  command = plan
+  variables {
+    target_wait_seconds = 140
+  }
+  expect_failures = [var.policy]
+}
+
+run "a_policy_of_another_name" {
+  command = plan
+  variables {
+    policy = "wait"
+  }
+  expect_failures = [var.policy]
 }

@@ -15,11 +15,13 @@ variables {
   region          = "us-central1"
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
+  policy          = "demand"
 }
 
 run "wait" {
   variables {
     target_wait_seconds = 140
+    policy              = null
     job_seconds         = 0.25
     per_queue           = { mail = { slots = 4 } }
     min_instances       = 0
@@ -69,6 +71,7 @@ run "back_to_demand" {
 run "service" {
   variables {
     target_wait_seconds = 140
+    policy              = null
     workload            = { type = "service", name = "orders" }
   }
   assert {
@@ -81,6 +84,7 @@ run "times_that_are_too_short" {
   command = plan
   variables {
     target_wait_seconds = 0.5
+    policy              = null
     startup_seconds     = 0
     job_seconds         = 0
     hold_seconds        = 0
@@ -92,6 +96,7 @@ run "times_that_are_too_long" {
   command = plan
   variables {
     target_wait_seconds = 86401
+    policy              = null
     startup_seconds     = 3601
     job_seconds         = 86401
     hold_seconds        = 86401
@@ -111,6 +116,7 @@ run "per_queue_outside_queues" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     queues              = ["default"]
     per_queue           = { mail = { slots = 4 } }
   }
@@ -121,6 +127,7 @@ run "per_queue_with_half_a_slot" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { mail = { slots = 1.5 } }
   }
   expect_failures = [var.per_queue]
@@ -130,6 +137,7 @@ run "per_queue_with_no_wait" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { mail = { target_wait_seconds = 0 } }
   }
   expect_failures = [var.per_queue]
@@ -139,6 +147,7 @@ run "too_many_per_queue" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { for i in range(51) : "q${i}" => { slots = 1 } }
   }
   expect_failures = [var.per_queue]
@@ -148,6 +157,7 @@ run "target_within_the_startup" {
   command = plan
   variables {
     target_wait_seconds = 79
+    policy              = null
   }
   expect_failures = [check.target_allows_for_startup]
 }
@@ -156,6 +166,7 @@ run "queue_target_within_the_startup" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { mail = { target_wait_seconds = 30 } }
   }
   expect_failures = [check.target_allows_for_startup]

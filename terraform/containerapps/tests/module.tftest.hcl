@@ -35,6 +35,7 @@ variables {
   location            = "westeurope"
   worker_identity     = { client_id = "worker-client", principal_id = "44444444-4444-4444-4444-444444444444" }
   scaler              = { principal_id = "55555555-5555-5555-5555-555555555555", tenant_id = "tenant", client_id = "scaler-client", secret_name = "scaler-password" }
+  policy              = "demand"
 }
 
 run "service_principal" {
@@ -89,20 +90,14 @@ run "service_principal" {
   }
 }
 
-run "managed_identity" {
+run "action_groups" {
   variables {
-    scaler           = { principal_id = "55555555-5555-5555-5555-555555555555", identity_id = "identity" }
     action_group_ids = ["/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/shop/providers/Microsoft.Insights/actionGroups/on-call"]
-  }
-  assert {
-    condition     = output.scale_rule.identity_id == "identity" && length(output.scale_rule.authentication) == 0 && !contains(keys(output.scale_rule.metadata), "clientId")
-    error_message = "An identity replaces the service principal."
   }
   assert {
     condition     = alltrue([for alert in azurerm_monitor_scheduled_query_rules_alert_v2.this : length(alert.action[0].action_groups) == 1])
     error_message = "Every alert must notify."
   }
-  expect_failures = [check.scaler_can_sign_in]
 }
 
 run "watcher" {
@@ -192,6 +187,7 @@ run "external_watcher" {
     external_watcher    = true
     min_instances       = 0
     target_wait_seconds = 180
+    policy              = null
   }
   assert {
     condition     = output.scale.min_replicas == 0 && length(azurerm_container_app.watcher) == 0 && output.collection_rule_id == azurerm_role_assignment.workers.scope

@@ -35,6 +35,7 @@ variables {
   location            = "westeurope"
   worker_identity     = { client_id = "worker-client", principal_id = "44444444-4444-4444-4444-444444444444" }
   scaler              = { principal_id = "55555555-5555-5555-5555-555555555555", tenant_id = "tenant", client_id = "scaler-client", secret_name = "scaler-password" }
+  policy              = "demand"
 }
 
 run "fleet_with_a_space_at_its_end" {
@@ -118,10 +119,10 @@ run "scaler_with_no_way_to_sign_in" {
   expect_failures = [var.scaler]
 }
 
-run "scaler_with_two_ways_to_sign_in" {
+run "scaler_with_a_managed_identity" {
   command = plan
   variables {
-    scaler = { principal_id = "p", tenant_id = "t", client_id = "c", secret_name = "s", identity_id = "i" }
+    scaler = { principal_id = "p", identity_id = "i" }
   }
   expect_failures = [var.scaler]
 }
@@ -234,4 +235,28 @@ run "store_url_in_the_settings" {
     }
   }
   expect_failures = [var.watcher]
+}
+
+run "neither_policy" {
+  command = plan
+  variables {
+    policy = null
+  }
+  expect_failures = [var.policy]
+}
+
+run "both_policies" {
+  command = plan
+  variables {
+    target_wait_seconds = 140
+  }
+  expect_failures = [var.policy]
+}
+
+run "a_policy_of_another_name" {
+  command = plan
+  variables {
+    policy = "wait"
+  }
+  expect_failures = [var.policy]
 }

@@ -47,11 +47,13 @@ variables {
       resource_versionless_id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/shop/providers/Microsoft.KeyVault/vaults/main/secrets/store"
     }
   }
+  policy = "demand"
 }
 
 run "ask_the_watcher" {
   variables {
     target_wait_seconds = 140
+    policy              = null
     scaler              = null
     size_token          = "made-up"
     min_instances       = 0
@@ -94,6 +96,7 @@ run "ask_the_watcher" {
 run "query_the_size" {
   variables {
     target_wait_seconds = 300
+    policy              = null
     app_id              = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/shop/providers/Microsoft.App/containerApps/orders"
     job_seconds         = 0.25
     per_queue           = { mail = { slots = 4 } }
@@ -152,6 +155,7 @@ run "no_scaler_and_no_watcher" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     scaler              = null
     watcher             = null
   }
@@ -162,6 +166,7 @@ run "no_token" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     scaler              = null
   }
   expect_failures = [var.size_token]
@@ -171,6 +176,7 @@ run "token_with_a_newline" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     scaler              = null
     size_token          = "made-up\n"
   }
@@ -181,6 +187,7 @@ run "app_name_for_its_id" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     app_id              = "orders"
   }
   expect_failures = [var.app_id]
@@ -190,6 +197,7 @@ run "times_that_are_too_short" {
   command = plan
   variables {
     target_wait_seconds = 0.5
+    policy              = null
     startup_seconds     = 0
     job_seconds         = 0
     hold_seconds        = 0
@@ -201,6 +209,7 @@ run "times_that_are_too_long" {
   command = plan
   variables {
     target_wait_seconds = 86401
+    policy              = null
     startup_seconds     = 3601
     job_seconds         = 86401
     hold_seconds        = 86401
@@ -220,6 +229,7 @@ run "per_queue_outside_queues" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     queues              = ["default"]
     per_queue           = { mail = { slots = 4 } }
   }
@@ -230,6 +240,7 @@ run "per_queue_with_half_a_slot" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { mail = { slots = 1.5 } }
   }
   expect_failures = [var.per_queue]
@@ -239,6 +250,7 @@ run "per_queue_with_no_wait" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { mail = { target_wait_seconds = 0 } }
   }
   expect_failures = [var.per_queue]
@@ -248,6 +260,7 @@ run "too_many_per_queue" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { for i in range(51) : "q${i}" => { slots = 1 } }
   }
   expect_failures = [var.per_queue]
@@ -257,6 +270,7 @@ run "list_without_running_jobs" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     watcher             = { image = "watcher", source = "redis-list", environment_id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/shop/providers/Microsoft.App/managedEnvironments/main" }
   }
   expect_failures = [check.watcher_counts_running_jobs]
@@ -266,6 +280,7 @@ run "target_within_the_startup" {
   command = plan
   variables {
     target_wait_seconds = 79
+    policy              = null
   }
   expect_failures = [check.target_allows_for_startup]
 }
@@ -274,6 +289,7 @@ run "queue_target_within_the_startup" {
   command = plan
   variables {
     target_wait_seconds = 140
+    policy              = null
     per_queue           = { mail = { target_wait_seconds = 30 } }
   }
   expect_failures = [check.target_allows_for_startup]

@@ -15,6 +15,7 @@ variables {
   fleet        = "orders-prod"
   cluster_arn  = "arn:aws:ecs:eu-west-1:123456789012:cluster/main"
   service_name = "worker"
+  policy       = "demand"
 }
 
 run "defaults" {
@@ -321,4 +322,28 @@ run "ditto_mark_on_a_dashboard" {
     dashboard = true
   }
   expect_failures = [aws_cloudwatch_dashboard.this]
+}
+
+run "neither_policy" {
+  command = plan
+  variables {
+    policy = null
+  }
+  expect_failures = [var.policy]
+}
+
+run "both_policies" {
+  command = plan
+  variables {
+    target_wait_seconds = 140
+  }
+  expect_failures = [var.policy]
+}
+
+run "a_policy_of_another_name" {
+  command = plan
+  variables {
+    policy = "wait"
+  }
+  expect_failures = [var.policy]
 }

@@ -135,6 +135,7 @@ run "per_queue_without_a_target" {
   command = plan
   variables {
     target_wait_seconds = null
+    policy              = "demand"
     per_queue           = { mail = { slots = 4 } }
   }
   expect_failures = [var.per_queue]

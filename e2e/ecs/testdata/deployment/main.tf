@@ -80,6 +80,7 @@ module "first_pool" {
   max_instances       = sensitive(5)
   dashboard           = true
   target_wait_seconds = var.target_wait_seconds
+  policy              = var.target_wait_seconds == null ? "demand" : null
   per_queue           = var.target_wait_seconds == null ? {} : { mail = { slots = 5 } }
 
   depends_on = [terraform_data.upstream]
@@ -90,6 +91,7 @@ module "second_pool" {
   count  = var.target_wait_seconds == null ? 1 : 0
 
   fleet                  = "mail & \"sms\""
+  policy                 = "demand"
   namespace              = "Acme/Jobs"
   queues                 = ["mail", "sms"]
   slots_per_instance     = 5
@@ -116,6 +118,7 @@ module "second_stage" {
   fleet                  = "orders-prod"
   cluster_arn            = module.example.cluster_arn
   service_name           = "staging"
+  policy                 = "demand"
   create_scalable_target = false
 }
 

@@ -7,6 +7,7 @@ module "governed" {
   cluster_arn         = "arn:aws:ecs:eu-west-1:123456789012:cluster/main"
   service_name        = "governed"
   target_wait_seconds = each.value
+  policy              = each.value == null ? "demand" : null
   max_instances       = 2
   dashboard           = true
   watcher             = { image = "w", source = "a-new-source", subnet_ids = ["subnet-1"], security_group_ids = ["sg-1"] }
@@ -24,6 +25,7 @@ module "own_role" {
   fleet           = each.key
   cluster_arn     = "arn:aws:ecs:eu-west-1:123456789012:cluster/main"
   service_name    = each.key
+  policy          = "demand"
   disabled_alerts = ["no_signal", "store_unreadable", "stalled", "below_need", "above_need"]
 
   watcher = {

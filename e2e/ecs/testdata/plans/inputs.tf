@@ -74,6 +74,7 @@ module "plain" {
   per_queue               = each.value == null ? {} : local.given.per_queue
   watcher                 = local.given_watcher
   target_wait_seconds     = each.value
+  policy                  = each.value == null ? "demand" : null
   dashboard               = true
   create_scalable_target  = true
   external_watcher        = false
@@ -109,6 +110,7 @@ module "sensitive" {
   per_queue               = sensitive(each.value == null ? {} : local.given.per_queue)
   watcher                 = sensitive(local.given_watcher)
   target_wait_seconds     = sensitive(each.value)
+  policy                  = sensitive(each.value == null ? "demand" : null)
   dashboard               = sensitive(true)
   create_scalable_target  = sensitive(true)
   external_watcher        = sensitive(false)
@@ -150,6 +152,7 @@ module "unknown" {
   min_instances          = 0
   max_instances          = 2
   target_wait_seconds    = each.value
+  policy                 = each.value == null ? "demand" : null
   dashboard              = true
   create_scalable_target = true
   external_watcher       = false

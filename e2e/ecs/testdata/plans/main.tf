@@ -49,6 +49,7 @@ module "scaling" {
   max_instances      = try(each.value.max_instances, null)
 
   target_wait_seconds = try(each.value.target_wait_seconds, null)
+  policy              = can(each.value.target_wait_seconds) ? null : "demand"
   startup_seconds     = try(each.value.startup_seconds, null)
   job_seconds         = try(each.value.job_seconds, null)
   hold_seconds        = try(each.value.hold_seconds, null)
@@ -74,6 +75,7 @@ module "late_bounds" {
   fleet         = "late"
   cluster_arn   = "arn:aws:ecs:eu-west-1:123456789012:cluster/main"
   service_name  = "late"
+  policy        = "demand"
   min_instances = terraform_data.bound.output
   max_instances = terraform_data.bound.output
 }
@@ -87,6 +89,7 @@ module "own_target" {
   cluster_arn             = "arn:aws:ecs:eu-west-1:123456789012:cluster/main"
   service_name            = each.key
   target_wait_seconds     = each.value
+  policy                  = each.value == null ? "demand" : null
   create_scalable_target  = false
   max_instances           = 4
   scheduled_min_instances = 3
