@@ -14,6 +14,7 @@ module "scaling" {
   image_repository = local.repository
 
   target_wait_seconds = 140
+  slots_per_instance  = 8 # the worker takes its concurrency from this
 
   min_instances = var.watcher_image == null ? 1 : 0
   max_instances = 20

@@ -10,6 +10,7 @@ module "scaling" {
   app_id = coalesce(azurerm_container_app.worker.id)
 
   target_wait_seconds = 180
+  slots_per_instance  = 8 # the worker takes its concurrency from this
 
   min_instances = var.watcher_image == null ? 1 : 0
   max_instances = 20

@@ -7,6 +7,7 @@ module "scaling" {
   service_id   = aws_ecs_service.worker.id
 
   target_wait_seconds = 140 # a task takes about 60 of these to start
+  slots_per_instance  = 8   # the worker takes its concurrency from this
 
   min_instances = var.watcher_image == null ? 1 : 0
   max_instances = 20

@@ -30,7 +30,7 @@ locals {
     }
     below_need = {
       title   = "stays below its Demand"
-      query   = "(${local.queued} + (${local.held} or (vector(0) unless ${local.running} > 0))) > ${var.slots_per_instance} * (${local.reporting} < ${var.max_instances})"
+      query   = "(${local.queued} + (${local.held} or (vector(0) unless ${local.running} > 0))) > ${local.demand_slots} * (${local.reporting} < ${var.max_instances})"
       seconds = 600
       advice  = "There are more jobs than slots, and fewer workers than the maximum. Read ${local.crema_logs}, and check the region's quota."
     }

@@ -1,6 +1,6 @@
 output "environment" {
   description = "The variables to set on the workers, for core.ConfigFromEnv and gcm.FromEnv. They do not depend on the workload."
-  value       = tomap(merge(local.shared_environment, { SCALESIGNAL_SLOTS = tostring(var.slots_per_instance) }))
+  value       = tomap(merge(local.shared_environment, local.waits ? {} : { SCALESIGNAL_SLOTS = tostring(local.demand_slots) }))
 
   depends_on = [google_project_service.this, google_project_iam_member.workers]
 }

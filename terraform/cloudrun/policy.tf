@@ -2,6 +2,9 @@
 # The reference for the arithmetic is the Go package scaling.
 
 locals {
+  demand_slots       = coalesce(var.slots_per_instance, 8)
+  demand_utilization = coalesce(var.target_utilization, 0.7)
+
   # Demand's terms arrive on every tick, and everything else at least once a minute.
   window_seconds      = 3 * var.interval_seconds + 15
   slow_window_seconds = local.window_seconds + 60
@@ -69,15 +72,17 @@ locals {
   awake        = "(${local.leases} > 0 or ${local.job_ended})"
 
   # The scaler keeps three decimals.
-  threshold = max(tonumber(format("%.3f", var.slots_per_instance * var.target_utilization)), 0.001)
+  threshold = max(tonumber(format("%.3f", local.demand_slots * local.demand_utilization)), 0.001)
 
   # With no Demand, a fleet that is awake asks for exactly one instance.
   last_instance = "(clamp_max(${local.awake}, ${min(1, local.threshold)}) or vector(0))"
   demand_query  = var.min_instances > 0 ? local.whole : "${local.whole} > 0 or ${local.whole} + ${local.last_instance}"
 
-  query           = local.waits ? local.size : local.demand_query
-  behavior        = local.waits ? local.wait_behavior : local.demand_behavior
-  polling_seconds = 15
+  query    = local.waits ? local.size_query : local.demand_query
+  behavior = local.waits ? local.wait_behavior : local.demand_behavior
+
+  # A new size waits for the next poll, and from zero for two. Demand's limits count on the longer time.
+  polling_seconds = local.waits ? 5 : 15
 
   trigger = {
     type       = "prometheus"

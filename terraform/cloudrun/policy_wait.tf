@@ -3,22 +3,27 @@
 locals {
   waits = var.target_wait_seconds != null
 
-  sizing_environment = !local.waits ? {} : merge(
-    {
-      SCALESIGNAL_TARGET_WAIT        = "${var.target_wait_seconds}s"
-      SCALESIGNAL_STARTUP            = "${var.startup_seconds}s"
-      SCALESIGNAL_HOLD               = "${var.hold_seconds}s"
-      SCALESIGNAL_TARGET_UTILIZATION = tostring(var.target_utilization)
-      SCALESIGNAL_MAX_INSTANCES      = tostring(var.max_instances)
-    },
-    var.job_seconds == null ? {} : { SCALESIGNAL_JOB_DURATION = "${var.job_seconds}s" },
-    length(var.per_queue) == 0 ? {} : { SCALESIGNAL_PER_QUEUE = jsonencode(var.per_queue) },
-  )
+  # What is left unset, the sizer works out for itself.
+  sizing_environment = !local.waits ? {} : { for name, value in {
+    SCALESIGNAL_TARGET_WAIT        = "${var.target_wait_seconds}s"
+    SCALESIGNAL_STARTUP            = "${var.startup_seconds}s"
+    SCALESIGNAL_JOB_DURATION       = var.job_seconds == null ? null : "${var.job_seconds}s"
+    SCALESIGNAL_HOLD               = var.hold_seconds == null ? null : "${var.hold_seconds}s"
+    SCALESIGNAL_SLOTS              = var.slots_per_instance
+    SCALESIGNAL_TARGET_UTILIZATION = var.target_utilization
+    SCALESIGNAL_MIN_INSTANCES      = var.min_instances
+    SCALESIGNAL_MAX_INSTANCES      = var.max_instances
+    SCALESIGNAL_PER_QUEUE          = length(var.per_queue) > 0 ? jsonencode(var.per_queue) : null
+    SCALESIGNAL_WATCHER_SIZES      = var.watcher != null || var.external_watcher ? true : null
+  } : name => tostring(value) if value != null }
 
   # Everyone sends within an interval of each other. When they all stop, the size ends an interval before the
   # first of their points does, so that it is never the maximum of only the last few.
   size_is_fresh = "count(last_over_time(${local.series.desired}[${local.slow_window_seconds - var.interval_seconds}s]))"
   size          = "(max(${local.newest.desired}) and ${local.size_is_fresh})"
+
+  # The watcher does not see a worker's own jobs and leases. They raise a size of 0 to 1, and give no size by themselves.
+  size_query = var.min_instances > 0 ? local.size : "${local.size} > 0 or ${local.size} + (clamp_max(${local.busy} > 0 or ${local.awake}, 1) or vector(0))"
 
   # The size is already held and damped. These limits allow any step, and so never fall below the current count.
   wait_behavior = {

@@ -22,13 +22,12 @@ variable "queues" {
 }
 
 variable "slots_per_instance" {
-  description = "How many jobs one instance runs at once."
+  description = "How many jobs one instance runs at once. The Wait policy takes it as a first guess, and needs none. The Demand policy's default is 8."
   type        = number
-  default     = 8
-  nullable    = false
+  default     = null
 
   validation {
-    condition     = var.slots_per_instance >= 1 && floor(var.slots_per_instance) == var.slots_per_instance
+    condition     = var.slots_per_instance == null ? true : var.slots_per_instance >= 1 && floor(var.slots_per_instance) == var.slots_per_instance
     error_message = "Set slots_per_instance to a whole number, 1 or more."
   }
 }
@@ -75,13 +74,12 @@ variable "max_instances" {
 }
 
 variable "target_utilization" {
-  description = "The fraction of the slots that a steady load should fill."
+  description = "The greatest share of the slots that a steady load may fill. The Wait policy's default is whatever meets the target, and the Demand policy's is 0.7."
   type        = number
-  default     = 0.7
-  nullable    = false
+  default     = null
 
   validation {
-    condition     = var.target_utilization > 0 && var.target_utilization <= 1
+    condition     = var.target_utilization == null ? true : var.target_utilization > 0 && var.target_utilization <= 1
     error_message = "Set target_utilization to a fraction above 0 and at most 1: 0.7, not 70."
   }
 }

@@ -51,14 +51,13 @@ variable "job_seconds" {
 }
 
 variable "hold_seconds" {
-  description = "With a wait target: how long a steady size is kept before the fleet shrinks."
+  description = "With a wait target: the least time for which a size is kept before the fleet shrinks. The default weighs the saving against the work that would be lost."
   type        = number
-  default     = 300
-  nullable    = false
+  default     = null
 
   validation {
-    condition     = var.hold_seconds >= 1 && var.hold_seconds <= 86400
-    error_message = "Set hold_seconds from 1 to 86400."
+    condition     = var.hold_seconds == null ? true : var.hold_seconds >= 1 && var.hold_seconds <= 86400
+    error_message = "Set hold_seconds from 1 to 86400 (24 hours)."
   }
 }
 

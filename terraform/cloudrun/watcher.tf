@@ -7,13 +7,8 @@ locals {
   # a value that is known to be null, so this count is always known.
   watcher_secrets = try(length([lower(var.watcher.secret_id)]), 0)
 
-  # A watcher has no slots, but sizes the fleet by a worker's.
-  watcher_environment = merge(
-    local.shared_environment,
-    { SCALESIGNAL_SINK = "gcm" },
-    local.waits ? { SCALESIGNAL_SLOTS = tostring(var.slots_per_instance) } : {},
-  )
-  watcher_variables = var.watcher == null ? {} : merge(var.watcher.settings, local.watcher_environment, { SCALESIGNAL_SOURCE = var.watcher.source })
+  watcher_environment = merge(local.shared_environment, { SCALESIGNAL_SINK = "gcm" })
+  watcher_variables   = var.watcher == null ? {} : merge(var.watcher.settings, local.watcher_environment, { SCALESIGNAL_SOURCE = var.watcher.source })
 }
 
 resource "google_service_account" "watcher" {

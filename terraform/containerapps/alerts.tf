@@ -12,7 +12,7 @@ locals {
   not_mute = "(Workers > 0 or Running == 0)"
 
   # The autoscaler ignores a shortfall of up to a tenth.
-  tolerated_per_worker = format("%.3f", max(var.slots_per_instance, 1.1 * local.threshold))
+  tolerated_per_worker = format("%.3f", max(local.demand_slots, 1.1 * local.threshold))
 
   store_by_minute = join(" ", [
     "| where Name in (${local.metric.desired}, ${local.metric.queued}, ${local.metric.running}, ${local.metric.readable})",

@@ -1,9 +1,10 @@
 output "environment" {
   description = "The variables to set on the workers, for core.ConfigFromEnv and azure.FromEnv."
-  value = tomap(merge(local.shared_environment, {
-    SCALESIGNAL_SLOTS = tostring(var.slots_per_instance)
-    AZURE_CLIENT_ID   = var.worker_identity.client_id
-  }))
+  value = tomap(merge(
+    local.shared_environment,
+    { AZURE_CLIENT_ID = var.worker_identity.client_id },
+    local.waits ? {} : { SCALESIGNAL_SLOTS = tostring(local.demand_slots) },
+  ))
 
   depends_on = [azurerm_role_assignment.workers]
 }

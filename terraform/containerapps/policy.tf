@@ -2,6 +2,9 @@
 # The reference for the arithmetic is the Go package scaling.
 
 locals {
+  demand_slots       = coalesce(var.slots_per_instance, 8)
+  demand_utilization = coalesce(var.target_utilization, 0.7)
+
   # Demand's terms arrive on every tick, and everything else at least once a minute.
   window_seconds      = 3 * var.interval_seconds + 15
   slow_window_seconds = local.window_seconds + 60
@@ -66,7 +69,7 @@ locals {
   whole       = "(Workers == 0 or Before > 0 or (Counters > 0 and Running <= LastHeard))"
 
   # The scaler keeps three decimals.
-  threshold = max(tonumber(format("%.3f", var.slots_per_instance * var.target_utilization)), 0.001)
+  threshold = max(tonumber(format("%.3f", local.demand_slots * local.demand_utilization)), 0.001)
 
   # Counts the counters that moved or are new. Three minutes outlasts the query API's cache of two.
   job_ended = <<-KQL
@@ -83,7 +86,7 @@ locals {
   # the workers are visibly taking care of adds no replica: one that fits in their free slots, or a backlog
   # that is a fifth below its peak. Any other moving queue adds 48 replicas, or doubles them, at most.
   # This never asks for fewer replicas than report, unless Demand does. Unreported jobs are added after it.
-  slots    = "Workers * ${var.slots_per_instance}"
+  slots    = "Workers * ${local.demand_slots}"
   steady   = "Workers * ${local.threshold}"
   draining = "Workers > 0 and Peak > 0.25 * ${local.slots} and Queued + Waiting < 0.8 * Peak"
   damped = join(" ", [
@@ -120,7 +123,8 @@ locals {
 
   polling_seconds = 15
   # Governs only the step from one replica to none. The platform fixes the other steps' window at 300 s.
-  cooldown_seconds = 300
+  # A size is 0 only after minutes without work, so there is nothing more to wait for.
+  cooldown_seconds = local.waits ? 30 : 300
 
   trigger = {
     query     = local.query

@@ -4,8 +4,6 @@ locals {
   waits        = var.target_wait_seconds != null
   asks_watcher = local.waits && var.scaler == null
 
-  # The platform keeps a size for 300 s of its own accord.
-  hold_seconds = max(var.hold_seconds - 300, 10)
   # Ingestion and the query API's cache delay a size that goes through Log Analytics.
   query_delay_seconds = local.asks_watcher ? 0 : 40
   # Allowing for that delay shortens the time in which a backlog must be worked off. Under a minute, that
@@ -13,17 +11,20 @@ locals {
   spare_seconds   = local.waits ? max(var.target_wait_seconds - var.startup_seconds - 80, 0) : 0
   startup_seconds = min(var.startup_seconds + min(local.query_delay_seconds, local.spare_seconds), 3600)
 
-  sizing_environment = !local.waits ? {} : merge(
-    {
-      SCALESIGNAL_TARGET_WAIT        = "${var.target_wait_seconds}s"
-      SCALESIGNAL_STARTUP            = "${local.startup_seconds}s"
-      SCALESIGNAL_HOLD               = "${local.hold_seconds}s"
-      SCALESIGNAL_TARGET_UTILIZATION = tostring(var.target_utilization)
-      SCALESIGNAL_MAX_INSTANCES      = tostring(var.max_instances)
-    },
-    var.job_seconds == null ? {} : { SCALESIGNAL_JOB_DURATION = "${var.job_seconds}s" },
-    length(var.per_queue) == 0 ? {} : { SCALESIGNAL_PER_QUEUE = jsonencode(var.per_queue) },
-  )
+  # What is left unset, the sizer works out for itself.
+  sizing_environment = !local.waits ? {} : { for name, value in {
+    SCALESIGNAL_TARGET_WAIT        = "${var.target_wait_seconds}s"
+    SCALESIGNAL_STARTUP            = "${local.startup_seconds}s"
+    SCALESIGNAL_JOB_DURATION       = var.job_seconds == null ? null : "${var.job_seconds}s"
+    SCALESIGNAL_HOLD               = var.hold_seconds == null ? null : "${var.hold_seconds}s"
+    SCALESIGNAL_SLOTS              = var.slots_per_instance
+    SCALESIGNAL_TARGET_UTILIZATION = var.target_utilization
+    SCALESIGNAL_MIN_INSTANCES      = var.min_instances
+    SCALESIGNAL_MAX_INSTANCES      = var.max_instances
+    SCALESIGNAL_PER_QUEUE          = length(var.per_queue) > 0 ? jsonencode(var.per_queue) : null
+    SCALESIGNAL_WATCHER_SIZES      = var.watcher != null || var.external_watcher ? true : null
+    SCALESIGNAL_PLATFORM_HOLD      = "300s" # no setting changes it
+  } : name => tostring(value) if value != null }
 
   # The window ends at the fleet's newest row, so a delay common to all changes nothing. Everyone sends within an
   # interval of each other. When they all stop, the size ends an interval before the first of their rows does,
@@ -33,11 +34,21 @@ locals {
     | where TimeGenerated > ago(${local.look_back_seconds}s) and Name in (${local.metric.desired}, ${local.metric.queued}, ${local.metric.readable})
     | summarize arg_max(TimeGenerated, Value) by Instance, Name);
     let Newest = toscalar(Recent | summarize max(TimeGenerated));
+    ${var.min_instances > 0 ? "" : local.workers_at_work}
     Recent
     | where Newest > ago(${local.stale_seconds}s) and Name == ${local.metric.desired} and TimeGenerated > Newest - ${local.slow_window_seconds}s
     | summarize Size = max(Value), Fresh = countif(TimeGenerated > Newest - ${local.slow_window_seconds - var.interval_seconds}s)
     | where Fresh > 0
-    | project Size
+    | project ${var.min_instances > 0 ? "Size" : "Size = max_of(Size, iff(Holders + Ended > 0, 1.0, 0.0))"}
+  KQL
+
+  # The watcher does not see a worker's own jobs and leases. They raise a size of 0 to 1, and give no size by themselves.
+  workers_at_work = <<-KQL
+    let Holders = toscalar(${local.fleet_rows}
+    | where TimeGenerated > ago(${local.look_back_seconds}s) and Name in (${local.metric.busy}, ${local.metric.leases})
+    | summarize arg_max(TimeGenerated, Value) by Instance, Name
+    | summarize countif(Value > 0 and TimeGenerated > Newest - ${local.slow_window_seconds}s));
+    ${local.job_ended}
   KQL
 }
 

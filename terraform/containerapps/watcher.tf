@@ -20,12 +20,7 @@ locals {
     local.makes_identity && local.has_registry ? { for role in ["AcrPull", "Container Registry Repository Reader"] : role => var.watcher.registry.id } : {},
   )
 
-  # A watcher has no slots, but sizes the fleet by a worker's.
-  watcher_environment = merge(
-    local.shared_environment,
-    { SCALESIGNAL_SINK = "azure" },
-    local.waits ? { SCALESIGNAL_SLOTS = tostring(var.slots_per_instance) } : {},
-  )
+  watcher_environment = merge(local.shared_environment, { SCALESIGNAL_SINK = "azure" })
 
   watcher_variables = local.has_watcher ? merge(
     var.watcher.settings,

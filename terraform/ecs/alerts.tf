@@ -57,7 +57,7 @@ locals {
       description   = "Half of the service's tasks would meet its Demand. Check its scaling activities, and look for a stuck deployment, protected tasks or another scaling policy."
       expressions = merge(local.fleet_expressions, {
         # The last task may stay for a lease or for short jobs, which Demand does not show.
-        failing = "IF(known, FILL(cpu_samples, 0) > ${max(local.allowed_tasks, 1)} AND 2 * demand <= ${var.target_utilization} * capacity)"
+        failing = "IF(known, FILL(cpu_samples, 0) > ${max(local.allowed_tasks, 1)} AND 2 * demand <= ${local.demand_utilization} * capacity)"
       })
     }
   }

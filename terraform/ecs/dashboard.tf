@@ -19,7 +19,7 @@ locals {
     {
       title       = "What target tracking reads"
       lines       = { (local.tracking.result) = "Tracked", target = "Target" }
-      expressions = merge(local.tracking.expressions, { target = "TIME_SERIES(${var.target_utilization})" })
+      expressions = merge(local.tracking.expressions, { target = "TIME_SERIES(${local.demand_utilization})" })
     },
     { title = "Jobs", lines = { queued = "Queued", running = "Running", waiting = "Waiting for a slot", busy = "Busy" }, expressions = {} },
     { title = "Oldest queued job", lines = { oldest = "Seconds" }, expressions = {} },

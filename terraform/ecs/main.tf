@@ -17,7 +17,6 @@ locals {
   # All that an alarm or a graph may name, by id.
   series = merge({
     for id, metric in merge(local.metrics, {
-      size              = { name = "cluster.instances.desired", stat = "Maximum" }
       collection_errors = { name = "sampler.collection_errors", stat = "Sum" }
     }) : id => merge(metric, { namespace = var.namespace, dimensions = local.dimensions })
     }, {
@@ -32,7 +31,7 @@ locals {
 
   # An alarm is billed for each metric, so each gets only those that its expressions name.
   metrics_of = {
-    for reader, query in merge(local.alerts, { tracking = local.tracking, step = local.step, wake = local.wake }) : reader => {
+    for reader, query in merge(local.alerts, { tracking = local.tracking, step = local.step, wake = local.wake, sleep = local.sleep }) : reader => {
       for id, metric in local.series : id => metric
       if nonsensitive(contains(regexall("\\w+", join(" ", values(query.expressions))), id))
     }

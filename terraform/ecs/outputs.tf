@@ -2,7 +2,7 @@
 
 output "environment" {
   description = "The variables to set on the workers' container."
-  value       = tomap(merge(local.shared_environment, { SCALESIGNAL_SLOTS = tostring(var.slots_per_instance) }))
+  value       = tomap(merge(local.shared_environment, local.follows_size ? {} : { SCALESIGNAL_SLOTS = tostring(local.demand_slots) }))
 }
 
 output "task_policy_arn" {

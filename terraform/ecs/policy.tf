@@ -3,12 +3,16 @@
 # Metric math reads a missing point as 0, so a result that may be unknown is an IF without an else,
 # which drops the point, and the fleet holds. An alarm takes at most 10 metrics and 10 expressions.
 locals {
+  demand_slots       = coalesce(var.slots_per_instance, 8)
+  demand_utilization = coalesce(var.target_utilization, 0.7)
+
   # By id. Summed gauges arrive once a minute from each worker, so they are right only over 60 s.
   metrics = {
     queued   = { name = "cluster.jobs.queued", stat = "Maximum" }
     running  = { name = "cluster.jobs.running", stat = "Maximum" }
     oldest   = { name = "cluster.jobs.oldest_queued_seconds", stat = "Maximum" }
     readable = { name = "cluster.store.readable", stat = "Maximum" }
+    size     = { name = "cluster.instances.desired", stat = "Maximum" }
     busy     = { name = "instance.slots.busy", stat = "Sum" }
     workers  = { name = "instance.slots.busy", stat = "SampleCount" }
     slots    = { name = "instance.slots.limit", stat = "Sum" }
@@ -24,11 +28,11 @@ locals {
   # Rounded, since Terraform would print 150 digits.
   levels = { for name, level in {
     # The most that is tracked while the step alarm is in charge, and what a fleet with no workers asks for.
-    above_target = 1.05 * var.target_utilization
+    above_target = 1.05 * local.demand_utilization
     # Below the target, and above the 90% of it at which target tracking scales in.
-    holding = 0.95 * var.target_utilization
+    holding = 0.95 * local.demand_utilization
     # A worker with more free slots than this is not what a backlog is waiting for.
-    spare_slots = var.slots_per_instance * (1 - var.target_utilization)
+    spare_slots = local.demand_slots * (1 - local.demand_utilization)
   } : name => tonumber(format("%.9f", level)) }
 
   store_was_read = "FILL(queued, -1) >= 0"
@@ -47,11 +51,11 @@ locals {
     known  = "${local.store_was_read} AND (FILL(workers, 0) > 0 OR ${local.none_running})"
     demand = "queued + waiting + busy"
     # Workers that are Unlimited report no limit.
-    capacity = "IF(FILL(slots, 0) > 0, slots, FILL(workers, 0) * ${var.slots_per_instance})"
+    capacity = "IF(FILL(slots, 0) > 0, slots, FILL(workers, 0) * ${local.demand_slots})"
   }
 
   tracking = {
-    target = var.target_utilization
+    target = local.demand_utilization
 
     # Long enough for new tasks to start and show in a minute's data. Any shorter, and an old ratio is
     # multiplied by the new task count. A larger scale-out still passes.
@@ -96,7 +100,7 @@ locals {
       # Within a minute, the free slots are the only sign that a worker reports.
       known       = "${local.store_was_read} AND (FILL(free, -1) >= 0 OR ${local.none_running})"
       backlog     = local.backlog
-      tasks_short = "IF(known, IF(backlog, queued / ${var.slots_per_instance}, 0))"
+      tasks_short = "IF(known, IF(backlog, queued / ${local.demand_slots}, 0))"
     }
   }
 }

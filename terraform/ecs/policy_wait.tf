@@ -2,18 +2,24 @@
 locals {
   follows_size = var.target_wait_seconds != null
 
-  sizing_environment = { for name, value in {
+  # What is left unset, the sizer works out for itself.
+  sizing_environment = !local.follows_size ? {} : { for name, value in {
     SCALESIGNAL_TARGET_WAIT        = var.target_wait_seconds
     SCALESIGNAL_STARTUP            = var.startup_seconds
     SCALESIGNAL_JOB_DURATION       = var.job_seconds
     SCALESIGNAL_HOLD               = var.hold_seconds
+    SCALESIGNAL_SLOTS              = var.slots_per_instance
     SCALESIGNAL_TARGET_UTILIZATION = var.target_utilization
+    SCALESIGNAL_MIN_INSTANCES      = var.min_instances
     SCALESIGNAL_MAX_INSTANCES      = var.max_instances
     SCALESIGNAL_PER_QUEUE          = length(var.per_queue) > 0 ? jsonencode(var.per_queue) : null
-  } : name => tostring(value) if local.follows_size && value != null }
+    SCALESIGNAL_WATCHER_SIZES      = var.watcher != null || var.external_watcher ? true : null
+    SCALESIGNAL_DRAINS             = var.drains ? true : null
+  } : name => tostring(value) if value != null }
 
-  # Long enough to hold a sample from every process.
-  band_period = var.interval_seconds == 10 ? 10 : var.interval_seconds <= 30 ? 30 : 60
+  # Long enough to hold a sample from every process. An alarm looks back only a few periods, so with one of
+  # 10 s it might never see a size that takes half a minute to become readable.
+  band_period = var.interval_seconds == 10 ? 20 : var.interval_seconds <= 30 ? 30 : 60
 
   # An alarm acts as it goes off, and then only once a minute. So the sizes are split into bands with an
   # alarm each, and a size that moves far is followed at once. Each alarm is billed, and a service takes
@@ -44,4 +50,18 @@ locals {
       size = min(first + local.band_strides[i] - 1, band.largest)
     }]
   }]
+
+  # At a minimum of 0, this alarm takes the first band's place. The watcher does not see a worker's own jobs and
+  # leases, which come once a minute, so the last task goes only after a whole minute without any. ECS's own
+  # sample comes last, and so marks a minute as whole. It also keeps the alarm off while the fleet sleeps, when
+  # acting on an old minute would undo a wake. Like a band, it gives the size or -1.
+  sleep = {
+    result = "in_band"
+    expressions = {
+      needed  = "FILL(size, 0) + FILL(busy, 0) + FILL(leases, 0) + FILL(ended, 0) > 0"
+      in_band = "IF(needed, -1, IF(${local.size_is_known} AND FILL(cpu_samples, 0) > 0, 0))"
+    }
+  }
+
+  size_is_known = "FILL(size, -1) >= 0"
 }

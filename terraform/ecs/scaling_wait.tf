@@ -1,6 +1,20 @@
 locals {
-  size_is_known = "FILL(size, -1) >= 0"
   bands_by_name = { for band in jsondecode(nonsensitive(jsonencode(local.bands))) : "size-${band.from}" => band }
+
+  # A size above the band gives -1, not a gap: an alarm looks past a gap to an older point, and would stay on.
+  # No size gives a gap, since the newest period may only be late.
+  band_queries = merge(
+    { for name, band in local.bands_by_name : name => {
+      period      = local.band_period
+      metrics     = { size = local.series.size }
+      expressions = { in_band = "IF(${local.size_is_known}, ${band.below == null ? "size" : "IF(size < ${band.below}, size, -1)"})" }
+    } },
+    { for name, band in local.bands_by_name : name => {
+      period      = 60
+      metrics     = local.metrics_of.sleep
+      expressions = local.sleep.expressions
+    } if band.below == 1 },
+  )
 }
 
 resource "aws_appautoscaling_policy" "band" {
@@ -50,24 +64,28 @@ resource "aws_cloudwatch_metric_alarm" "band" {
   alarm_actions       = [aws_appautoscaling_policy.band[each.key].arn]
   tags                = var.tags
 
-  metric_query {
-    id = "size"
+  dynamic "metric_query" {
+    for_each = local.band_queries[each.key].metrics
+    content {
+      id = metric_query.key
 
-    metric {
-      namespace   = var.namespace
-      metric_name = local.series.size.name
-      dimensions  = local.dimensions
-      stat        = local.series.size.stat
-      period      = local.band_period
+      metric {
+        namespace   = metric_query.value.namespace
+        metric_name = metric_query.value.name
+        dimensions  = metric_query.value.dimensions
+        stat        = metric_query.value.stat
+        period      = local.band_queries[each.key].period
+      }
     }
   }
 
-  # A size above the band gives -1, not a gap: an alarm looks past a gap to an older point, and would stay on.
-  # No size gives a gap, since the newest period may only be late.
-  metric_query {
-    id          = "in_band"
-    expression  = "IF(${local.size_is_known}, ${each.value.below == null ? "size" : "IF(size < ${each.value.below}, size, -1)"})"
-    return_data = true
+  dynamic "metric_query" {
+    for_each = local.band_queries[each.key].expressions
+    content {
+      id          = metric_query.key
+      expression  = metric_query.value
+      return_data = metric_query.key == "in_band"
+    }
   }
 }
 

@@ -38,7 +38,7 @@ variable "watcher" {
 
   validation {
     condition = var.watcher == null ? true : !anytrue([
-      for name in keys(var.watcher.settings) : can(regex("^SCALESIGNAL_(FLEET|INSTANCE|SLOTS|WATCHER|QUEUES|INTERVAL|DETAIL|SINK|SOURCE|STORE_URL|CLOUDWATCH_.*|TARGET_WAIT|STARTUP|JOB_DURATION|HOLD|TARGET_UTILIZATION|MAX_INSTANCES|PER_QUEUE)$", name))
+      for name in keys(var.watcher.settings) : can(regex("^SCALESIGNAL_(FLEET|INSTANCE|SLOTS|WATCHER|QUEUES|INTERVAL|DETAIL|SINK|SOURCE|STORE_URL|CLOUDWATCH_.*|TARGET_WAIT|STARTUP|JOB_DURATION|HOLD|TARGET_UTILIZATION|MIN_INSTANCES|MAX_INSTANCES|PER_QUEUE|PLATFORM_HOLD|DRAINS|WATCHER_SIZES)$", name))
     ])
     error_message = "Keep only the source's own variables, such as SCALESIGNAL_SQL_QUERY, in watcher.settings. The module sets the rest, and the store's URL belongs in the secret."
   }

@@ -9,7 +9,6 @@ locals {
     var.watcher == null ? {} : merge(var.watcher.settings, { SCALESIGNAL_SOURCE = var.watcher.source }),
     local.shared_environment,
     { SCALESIGNAL_SINK = "cloudwatch" },
-    local.follows_size ? { SCALESIGNAL_SLOTS = tostring(var.slots_per_instance) } : {},
   )
 }
 

@@ -30,27 +30,27 @@ run "wait" {
   }
   assert {
     condition = local.sizing_environment == tomap({
-      SCALESIGNAL_TARGET_WAIT        = "140s"
-      SCALESIGNAL_STARTUP            = "60s"
-      SCALESIGNAL_HOLD               = "300s"
-      SCALESIGNAL_JOB_DURATION       = "0.25s"
-      SCALESIGNAL_TARGET_UTILIZATION = "0.7"
-      SCALESIGNAL_MAX_INSTANCES      = "100"
-      SCALESIGNAL_PER_QUEUE          = jsonencode({ mail = { slots = 4, target_wait_seconds = null } })
+      SCALESIGNAL_TARGET_WAIT   = "140s"
+      SCALESIGNAL_STARTUP       = "60s"
+      SCALESIGNAL_MIN_INSTANCES = "0"
+      SCALESIGNAL_JOB_DURATION  = "0.25s"
+      SCALESIGNAL_WATCHER_SIZES = "true"
+      SCALESIGNAL_MAX_INSTANCES = "100"
+      SCALESIGNAL_PER_QUEUE     = jsonencode({ mail = { slots = 4, target_wait_seconds = null } })
     })
     error_message = "The sizing variables are wrong."
   }
   assert {
     condition     = alltrue([for name, value in output.environment : { for env in google_cloud_run_v2_worker_pool.watcher[0].template[0].containers[0].env : env.name => env.value }[name] == value])
-    error_message = "The watcher must size as the workers do, with their slots."
+    error_message = "The watcher must have the workers' settings."
   }
   assert {
     condition     = keys(local.alerts) == local.alert_keys && keys(output.alerts) == ["above_need", "below_need", "no_signal", "stalled", "store_unreadable"]
     error_message = "The alerts are wrong."
   }
   assert {
-    condition     = !strcontains(jsonencode([local.alerts, local.charts, local.query]), "scalesignal_instance_")
-    error_message = "Workers may embed nothing, so nothing may read an instance gauge."
+    condition     = !strcontains(jsonencode([local.alerts, local.charts]), "scalesignal_instance_")
+    error_message = "Workers may embed nothing, so no alert or chart may read an instance gauge."
   }
 }
 
@@ -170,4 +170,32 @@ run "queue_target_within_the_startup" {
     per_queue           = { mail = { target_wait_seconds = 30 } }
   }
   expect_failures = [check.target_allows_for_startup]
+}
+
+run "workers_size_by_the_target_alone" {
+  variables {
+    target_wait_seconds = 180
+    policy              = null
+    watcher             = null
+    max_instances       = 2
+  }
+  assert {
+    condition     = length(setintersection(keys(output.environment), ["SCALESIGNAL_SLOTS", "SCALESIGNAL_HOLD", "SCALESIGNAL_TARGET_UTILIZATION", "SCALESIGNAL_WATCHER_SIZES"])) == 0
+    error_message = "The module must assume nothing, and without a watcher the workers size."
+  }
+}
+
+run "a_watcher_of_their_own_sizes_alone" {
+  variables {
+    target_wait_seconds = 180
+    policy              = null
+    watcher             = null
+    max_instances       = 2
+    external_watcher    = true
+    slots_per_instance  = 5
+  }
+  assert {
+    condition     = output.environment.SCALESIGNAL_WATCHER_SIZES == "true" && output.watcher_environment.SCALESIGNAL_SLOTS == "5"
+    error_message = "The workers must leave the size to the watcher, which needs their slots."
+  }
 }

@@ -84,7 +84,7 @@ run "ask_the_watcher" {
     error_message = "The watcher must get the token as a secret."
   }
   assert {
-    condition     = output.environment.SCALESIGNAL_STARTUP == "60s" && output.environment.SCALESIGNAL_HOLD == "600s"
+    condition     = output.environment.SCALESIGNAL_STARTUP == "60s" && output.environment.SCALESIGNAL_HOLD == "900s" && output.environment.SCALESIGNAL_PLATFORM_HOLD == "300s"
     error_message = "The settings must allow for the platform's hold, and for no cache."
   }
   assert {
@@ -112,7 +112,7 @@ run "query_the_size" {
   }
   assert {
     condition     = alltrue([for name, value in output.environment : { for env in azurerm_container_app.watcher[0].template[0].container[0].env : env.name => env }[name].value == value if name != "AZURE_CLIENT_ID"])
-    error_message = "The watcher must size as the workers do, with their slots."
+    error_message = "The watcher must have the workers' settings."
   }
   assert {
     condition     = length(azurerm_container_app.watcher[0].ingress) == 0 && length(azurerm_container_app.watcher[0].secret) == 1
@@ -123,8 +123,8 @@ run "query_the_size" {
     error_message = "The app's replicas must be counted."
   }
   assert {
-    condition     = !strcontains(jsonencode([local.alerts, local.charts, local.query]), "\"instance.")
-    error_message = "Workers may embed nothing, so nothing may read an instance gauge."
+    condition     = !strcontains(jsonencode([local.alerts, local.charts]), "\"instance.")
+    error_message = "Workers may embed nothing, so no alert or chart may read an instance gauge."
   }
 }
 
@@ -293,4 +293,32 @@ run "queue_target_within_the_startup" {
     per_queue           = { mail = { target_wait_seconds = 30 } }
   }
   expect_failures = [check.target_allows_for_startup]
+}
+
+run "workers_size_by_the_target_alone" {
+  variables {
+    target_wait_seconds = 180
+    policy              = null
+    watcher             = null
+    max_instances       = 2
+  }
+  assert {
+    condition     = length(setintersection(keys(output.environment), ["SCALESIGNAL_SLOTS", "SCALESIGNAL_HOLD", "SCALESIGNAL_TARGET_UTILIZATION", "SCALESIGNAL_WATCHER_SIZES"])) == 0
+    error_message = "The module must assume nothing, and without a watcher the workers size."
+  }
+}
+
+run "a_watcher_of_their_own_sizes_alone" {
+  variables {
+    target_wait_seconds = 180
+    policy              = null
+    watcher             = null
+    max_instances       = 2
+    external_watcher    = true
+    slots_per_instance  = 5
+  }
+  assert {
+    condition     = output.environment.SCALESIGNAL_WATCHER_SIZES == "true" && output.watcher_environment.SCALESIGNAL_SLOTS == "5"
+    error_message = "The workers must leave the size to the watcher, which needs their slots."
+  }
 }

@@ -34,14 +34,13 @@ run "follows_the_size_alone" {
       SCALESIGNAL_CLOUDWATCH_NAMESPACE = "ScaleSignal"
       SCALESIGNAL_DETAIL               = "false"
       SCALESIGNAL_FLEET                = "orders-prod"
-      SCALESIGNAL_HOLD                 = "300"
       SCALESIGNAL_INTERVAL             = "10s"
       SCALESIGNAL_JOB_DURATION         = "0.2"
       SCALESIGNAL_MAX_INSTANCES        = "6"
       SCALESIGNAL_PER_QUEUE            = "{\"mail\":{\"slots\":4,\"target_wait_seconds\":null}}"
-      SCALESIGNAL_SLOTS                = "8"
+      SCALESIGNAL_MIN_INSTANCES        = "0"
       SCALESIGNAL_STARTUP              = "60"
-      SCALESIGNAL_TARGET_UTILIZATION   = "0.7"
+      SCALESIGNAL_WATCHER_SIZES        = "true"
       SCALESIGNAL_TARGET_WAIT          = "140"
     })
     error_message = "The environment is wrong."
@@ -187,4 +186,26 @@ run "a_watcher_with_its_own_sizing" {
     }
   }
   expect_failures = [var.watcher]
+}
+
+run "workers_size_by_the_target_alone" {
+  variables {
+    max_instances = 2
+  }
+  assert {
+    condition     = length(setintersection(keys(output.environment), ["SCALESIGNAL_SLOTS", "SCALESIGNAL_HOLD", "SCALESIGNAL_TARGET_UTILIZATION", "SCALESIGNAL_WATCHER_SIZES"])) == 0
+    error_message = "The module must assume nothing, and without a watcher the workers size."
+  }
+}
+
+run "a_watcher_of_their_own_sizes_alone" {
+  variables {
+    max_instances      = 2
+    external_watcher   = true
+    slots_per_instance = 5
+  }
+  assert {
+    condition     = output.environment.SCALESIGNAL_WATCHER_SIZES == "true" && output.watcher_environment.SCALESIGNAL_SLOTS == "5"
+    error_message = "The workers must leave the size to the watcher, which needs their slots."
+  }
 }

@@ -13,6 +13,9 @@ type ECS struct {
 
 	Bands      []Band `json:"bands"`
 	BandPeriod int    `json:"band_period"`
+	// Sleep takes the place of the first band at a minimum of 0. It has a period of a minute, and stops
+	// the last task while its newest value is 0.
+	Sleep Math `json:"sleep"`
 }
 
 // A Band is an alarm that is on while the published size is From or more, and under Below if it has one.
