@@ -64,7 +64,7 @@ func TestChaosInAFleet(t *testing.T) {
 					config := DefaultConfig(platform)
 					config.Seed, config.MinInstances = seed, random.IntN(2)
 					if policy == "wait" {
-						config.TargetWaitSeconds = 140
+						config.TargetWaitSeconds, config.SlotsPerInstance = 140, 8
 					}
 					inLull := (int(seed)+i)%3 != 2
 					t.Run(fmt.Sprintf("%s/%s/%s/seed %d", platform, policy, f.name, seed), func(t *testing.T) {
@@ -107,7 +107,7 @@ func suffer(t *testing.T, config Config, f fault, inLull bool) {
 // holdToInvariant judges each change of size by the truth of the minutes in which its data was taken.
 func holdToInvariant(t *testing.T, s *simulation, delay time.Duration) Result {
 	var busy, demand []int
-	size, threshold := -1, float64(s.config.SlotsPerInstance)*s.config.TargetUtilization
+	size, threshold := -1, float64(s.config.Slots())*s.config.statedUtilization()
 	lately := func(values []int, span time.Duration) []int {
 		return values[max(len(values)-int(span/time.Second), 0):]
 	}
@@ -122,7 +122,7 @@ func holdToInvariant(t *testing.T, s *simulation, delay time.Duration) Result {
 		case size < 0 || at < 0:
 		case s.desired < size:
 			least := slices.Min(lately(busy, 3*time.Minute+delay))
-			assert.GreaterOrEqual(t, s.desired*s.config.SlotsPerInstance, least, "from %d to %d at %s", size, s.desired, at)
+			assert.GreaterOrEqual(t, s.desired*s.config.Slots(), least, "from %d to %d at %s", size, s.desired, at)
 		case s.desired > size:
 			most := float64(slices.Max(lately(demand, 5*time.Minute+delay)))
 			assert.LessOrEqual(t, float64(s.desired), 1.25*most/threshold+2, "from %d to %d at %s", size, s.desired, at)
@@ -147,7 +147,7 @@ func TestLeftoverClaimsBuyNoFleet(t *testing.T) {
 func TestUnderAWaitTargetLeftoverClaimsHoldTheirSlotsUntilTheyLapse(t *testing.T) {
 	for _, platform := range Platforms() {
 		config := DefaultConfig(platform)
-		config.TargetWaitSeconds, config.Watcher = 140, true
+		config.TargetWaitSeconds, config.Watcher, config.SlotsPerInstance = 140, true, 8
 		w := workload.NewGenerator(1).Even(45*time.Minute, 20*time.Second, lull)
 		s, err := newSimulation(config, w)
 		require.NoError(t, err)
@@ -164,7 +164,7 @@ func TestAnAbandonedJobWakesAFleetAtZero(t *testing.T) {
 	for _, platform := range Platforms() {
 		for _, target := range []float64{0, 140} {
 			config := DefaultConfig(platform)
-			config.MinInstances, config.TargetWaitSeconds = 0, target
+			config.MinInstances, config.TargetWaitSeconds, config.SlotsPerInstance = 0, target, 8
 			w := workload.NewGenerator(1).Quiet(20 * time.Minute).With(workload.Batch{Jobs: 20, Duration: time.Second})
 			s, err := newSimulation(config, w)
 			require.NoError(t, err)

@@ -3,9 +3,8 @@
 package simulate
 
 import (
-	"errors"
-	"fmt"
-	"slices"
+	"cmp"
+	"log/slog"
 	"time"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
@@ -24,7 +23,7 @@ const (
 // Platforms lists them all.
 func Platforms() []Platform { return []Platform{ECS, CloudRun, ContainerApps} }
 
-// Inputs are the Terraform modules' shared inputs.
+// Inputs are what the user states: the Terraform modules' shared inputs. Slots, utilisation, job and hold are unset at 0.
 type Inputs struct {
 	SlotsPerInstance  int     `json:"slots_per_instance"`
 	IntervalSeconds   int     `json:"interval_seconds"`
@@ -45,11 +44,26 @@ type QueueInputs struct {
 	Slots             int     `json:"slots,omitempty"`
 }
 
-// Store is what the queue's store cannot tell.
+// Truth is how the workers differ from what is stated. A zero field does not differ. The true length of a job is the workload's.
+type Truth struct {
+	TrueSlots          int `json:"true_slots,omitempty"`
+	TrueStartupSeconds int `json:"true_startup_seconds,omitempty"`
+	// TrueQueueSlots has the queues with slots of their own in each worker.
+	TrueQueueSlots map[string]int `json:"-"`
+}
+
+// Store is what the queue's store tells. The zero value tells counts, ages and ended jobs, and nothing of the workers.
 type Store struct {
 	NoAges    bool `json:"no_ages"`
 	NoEnded   bool `json:"no_ended"`
 	MaxQueued int  `json:"max_queued"`
+	// These tell the live workers, their slots, the length of recent jobs, and the scheduled jobs that are due soon.
+	TellsWorkers bool `json:"tells_workers,omitempty"`
+	TellsSlots   bool `json:"tells_slots,omitempty"`
+	TellsLengths bool `json:"tells_lengths,omitempty"`
+	TellsDue     bool `json:"tells_due,omitempty"`
+	// ClaimLagSeconds is how long a job that was just taken is in neither count, as until Sidekiq's next heartbeat.
+	ClaimLagSeconds int `json:"claim_lag_seconds,omitempty"`
 }
 
 // Assumptions are the parts of the model that the platforms' documents leave open.
@@ -74,6 +88,7 @@ type Assumptions struct {
 type Config struct {
 	Platform Platform `json:"platform"`
 	Inputs
+	Truth
 	Assumptions
 	Store
 	StartupSeconds int `json:"startup_seconds"`
@@ -83,8 +98,9 @@ type Config struct {
 	// These shares of the pushes never land, or land up to a minute late. The sender cannot tell.
 	LostPushes float64 `json:"lost_pushes"`
 	LatePushes float64 `json:"late_pushes"`
-	// Watcher has a watcher alone publish, and the workers embed nothing.
+	// Watcher has a watcher alone publish the size. The workers then embed nothing, unless Embed is set.
 	Watcher bool `json:"watcher"`
+	Embed   bool `json:"embed,omitempty"`
 	// Rough has one sampler stand in for those of all the workers, under the Wait policy. They all read the same
 	// store, so the result is close, and comes several times sooner.
 	Rough bool `json:"-"`
@@ -97,16 +113,27 @@ type Config struct {
 	Seed    uint64 `json:"seed"`
 	// InstanceHourPrice is in dollars, or 0.
 	InstanceHourPrice float64 `json:"instance_hour_price,omitempty"`
+
+	// IdealUtilization is the share of slots that the ideal fleet keeps busy. No sizer is told of it.
+	IdealUtilization float64 `json:"-"`
+	// KeepTimeline fills [Result.Timeline].
+	KeepTimeline bool `json:"-"`
+	// Log gets what the samplers log, stamped with the time since the warm-up ended. It may be nil, and is called from several goroutines.
+	Log func(since time.Duration, record slog.Record) `json:"-"`
 }
+
+// usualSlots is what a worker has if nothing says otherwise.
+const usualSlots = 8
 
 // DefaultConfig has the modules' defaults and the likelier reading of each assumption.
 func DefaultConfig(platform Platform) Config {
 	return Config{
-		Platform:       platform,
-		Inputs:         Inputs{SlotsPerInstance: 8, IntervalSeconds: 10, MinInstances: 1, MaxInstances: 100, TargetUtilization: 0.7, HoldSeconds: 300},
-		Assumptions:    Assumptions{IngestionSeconds: 10, AlarmLookback: 2, QueryCacheSeconds: 120, Tolerance: 0.1},
-		StartupSeconds: 60,
-		Seed:           1,
+		Platform:         platform,
+		Inputs:           Inputs{IntervalSeconds: 10, MinInstances: 1, MaxInstances: 100},
+		Assumptions:      Assumptions{IngestionSeconds: 10, AlarmLookback: 2, QueryCacheSeconds: 120, Tolerance: 0.1},
+		StartupSeconds:   60,
+		Seed:             1,
+		IdealUtilization: 0.7,
 	}
 }
 
@@ -118,7 +145,7 @@ func (c Config) LessFavourable() Config {
 		OpenBuckets:       true,
 		AlarmLookback:     max(c.AlarmLookback, 5),
 		QueryCacheSeconds: max(c.QueryCacheSeconds, 120),
-		UpdateSeconds:     max(c.UpdateSeconds, c.StartupSeconds),
+		UpdateSeconds:     max(c.UpdateSeconds, c.Startup()),
 	}
 	return c
 }
@@ -151,67 +178,32 @@ func (c *Config) Adopt(w workload.Workload, set func(flag string) bool) {
 	if w.Fleet == nil {
 		return
 	}
-	adopt("slots-per-instance", &c.SlotsPerInstance, w.Fleet.Slots)
+	if !set("slots-per-instance") {
+		adopt("true-slots", &c.TrueSlots, w.Fleet.Slots)
+	}
 	adopt("startup-seconds", &c.StartupSeconds, w.Fleet.StartupSeconds)
 	adopt("max-instances", &c.MaxInstances, w.Fleet.MaxInstances)
-	if !set("target-utilization") {
-		c.TargetUtilization = w.Fleet.TargetUtilization
-	}
+	c.IdealUtilization = w.Fleet.Utilization
 }
 
-// MostInstances is the largest fleet that can be simulated.
-const MostInstances = 1000
+// Slots is how many jobs a worker really runs at once.
+func (c Config) Slots() int { return cmp.Or(c.TrueSlots, c.SlotsPerInstance, usualSlots) }
 
-// Validate names the command's flags, since those are what a user can change.
-func (c Config) Validate() error {
-	var errs []error
-	check := func(ok bool, flag string, value any, allowed string) {
-		if !ok {
-			errs = append(errs, fmt.Errorf("--%s is %#v: %s", flag, value, allowed))
-		}
-	}
-	between := func(flag string, value, least, most int) {
-		check(value >= least && value <= most, flag, value, fmt.Sprintf("use %d to %d", least, most))
-	}
-	check(slices.Contains(Platforms(), c.Platform), "platform", c.Platform, "use ecs, cloudrun or containerapps")
-	between("slots-per-instance", c.SlotsPerInstance, 1, 100_000)
-	check(slices.Contains([]int{10, 15, 20, 30, 60}, c.IntervalSeconds), "interval-seconds", c.IntervalSeconds, "use 10, 15, 20, 30 or 60")
-	between("max-instances", c.MaxInstances, 1, MostInstances)
-	check(c.MinInstances >= 0 && c.MinInstances <= max(c.MaxInstances, 1), "min-instances", c.MinInstances, "use 0 up to --max-instances")
-	check(c.TargetUtilization > 0 && c.TargetUtilization <= 1, "target-utilization", c.TargetUtilization, "use a fraction above 0 and at most 1, such as 0.7")
-	between("startup-seconds", c.StartupSeconds, 0, 3600)
-	between("ingestion-seconds", c.IngestionSeconds, 0, 3600)
-	between("alarm-lookback-periods", c.AlarmLookback, 0, 60)
-	between("query-cache-seconds", c.QueryCacheSeconds, 0, 3600)
-	between("update-seconds", c.UpdateSeconds, 0, 3600)
-	check(c.Tolerance >= 0 && c.Tolerance < 1, "tolerance", c.Tolerance, "use a fraction from 0 to below 1")
-	check(!c.Protect || c.Platform == ECS, "ecsprotect", c.Protect, "use it with --platform ecs")
+// Startup is the seconds that an instance really takes to start.
+func (c Config) Startup() int { return cmp.Or(c.TrueStartupSeconds, c.StartupSeconds) }
 
-	const day = 24 * 3600
-	wait := func(flag string, seconds float64) {
-		check(seconds == 0 || seconds >= 1 && seconds <= day, flag, seconds, "use how long a job may wait, from 1 to 86400 seconds")
-	}
-	wait("target-wait-seconds", c.TargetWaitSeconds)
-	for _, queue := range c.PerQueue {
-		wait("per-queue", queue.TargetWaitSeconds)
-		between("per-queue", queue.Slots, 0, 100_000)
-	}
-	check(c.JobSeconds == 0 || c.JobSeconds >= 0.001 && c.JobSeconds <= day, "job-seconds", c.JobSeconds, "use 0.001 to 86400")
-	between("hold-seconds", c.HoldSeconds, 1, day)
-	between("max-queued", c.MaxQueued, 0, 1e9)
-	between("fetch-pause-ms", c.FetchPauseMillis, 0, 60_000)
-	between("landing-seconds", c.LandingSeconds, 0, 60)
-	check(c.LostPushes >= 0 && c.LostPushes <= 1, "lost-pushes", c.LostPushes, "use a fraction from 0 to 1")
-	check(c.LatePushes >= 0 && c.LatePushes <= 1, "late-pushes", c.LatePushes, "use a fraction from 0 to 1")
-	check(c.InstanceHourPrice >= 0 && c.InstanceHourPrice <= 10_000, "instance-hour-price", c.InstanceHourPrice, "use dollars from 0 to 10000, such as 0.05")
-	check(!c.Watcher || c.TargetWaitSeconds > 0 && !c.Baseline, "watcher", c.Watcher,
-		"use it with --target-wait-seconds and without --baseline, since Demand needs workers that report")
-	check(!c.Watcher || !c.Protect, "ecsprotect", c.Protect, "leave out --watcher, since only a worker that embeds the library can protect itself")
-	return errors.Join(errs...)
+// statedSlots and statedUtilization are for a policy that cannot do without them. Its user knows the truth.
+func (c Config) statedSlots() int { return cmp.Or(c.SlotsPerInstance, c.Slots()) }
+
+func (c Config) statedUtilization() float64 { return cmp.Or(c.TargetUtilization, c.IdealUtilization) }
+
+// target is how long a queue's jobs may wait, or 0.
+func (c Config) target(queue string) time.Duration {
+	return fractionalSeconds(cmp.Or(c.PerQueue[queue].TargetWaitSeconds, c.TargetWaitSeconds))
 }
 
 // embedded says whether each worker runs a sampler.
-func (c Config) embedded() bool { return c.Peer == "" && !c.Watcher && !c.Rough }
+func (c Config) embedded() bool { return c.Peer == "" && (!c.Watcher || c.Embed) && !c.Rough }
 
 func (c Config) interval() time.Duration {
 	if c.Baseline {
@@ -233,3 +225,5 @@ func (in Inputs) clamp(instances int) int {
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
+
+func fractionalSeconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -46,7 +46,7 @@ func (s *simulation) startAutoScaling() error {
 	others := map[string]metric{"cpu_samples": tasks}
 	if s.config.Baseline { // target tracking alone, on Demand for each running task
 		module.Tracking.Math = policy.Math{Result: "tracked", Expressions: map[string]string{
-			"tracked": fmt.Sprintf("(queued + waiting + busy) / cpu_samples / %d", s.config.SlotsPerInstance),
+			"tracked": fmt.Sprintf("(queued + waiting + busy) / cpu_samples / %d", s.config.statedSlots()),
 		}}
 	}
 	tracked, err := s.computed(module.Tracking.Math, module.Metrics, time.Minute, others)

@@ -58,8 +58,8 @@ func (s *simulation) resize(desired int) {
 // any that is not protected, busy or not.
 func (s *simulation) reconcile() {
 	current := s.count(isCurrent)
-	for ; current < s.desired; current++ {
-		s.launch(seconds(s.config.StartupSeconds))
+	for ; current < s.desired && len(s.instances) < s.room; current++ {
+		s.launch(seconds(s.config.Startup()))
 	}
 	for ; current > s.desired; current-- {
 		candidates := s.filter(func(in *instance) bool { return isCurrent(in) && in.phase == starting })
@@ -124,12 +124,15 @@ func (s *simulation) terminate(in *instance) {
 func (s *simulation) exit(in *instance, clean bool) {
 	in.phase = exited
 	s.instances = slices.DeleteFunc(s.instances, func(other *instance) bool { return other == in })
+	s.addWork(-len(in.attempts))
 	for _, a := range in.attempts {
 		s.scorer.interrupted()
 		a.run.End(core.OutcomeCancelled)
 		delay := rescueAfter
 		if clean {
 			delay = 0
+		} else if s.crashing {
+			delay = s.workload.TroubleLength()
 		}
 		s.clock.after(delay, func() {
 			s.store.giveBack(a.job)

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -13,43 +14,51 @@ import (
 
 func (c Config) waits() bool { return c.TargetWaitSeconds > 0 && c.Peer == "" && !c.Baseline }
 
-// moduleInputs has the fleet and the fake's project beside the user's settings.
+// moduleInputs has the fleet and the fake's project beside the user's settings. One that is unset is left out.
 func (c Config) moduleInputs() map[string]any {
 	inputs := map[string]any{
-		"fleet": fleetName, "project": gcmtest.Project, "slots_per_instance": c.SlotsPerInstance, "interval_seconds": c.IntervalSeconds,
-		"min_instances": c.MinInstances, "max_instances": c.MaxInstances, "target_utilization": c.TargetUtilization,
-	}
-	if c.waits() {
-		inputs["target_wait_seconds"], inputs["startup_seconds"], inputs["hold_seconds"] = c.TargetWaitSeconds, max(c.StartupSeconds, 1), c.HoldSeconds
+		"fleet": fleetName, "project": gcmtest.Project, "interval_seconds": c.IntervalSeconds, "min_instances": c.MinInstances, "max_instances": c.MaxInstances,
 	}
 	if !c.Watcher {
 		inputs["scaler"] = map[string]string{"principal_id": "scaler"}
 	}
+	if !c.waits() {
+		inputs["policy"], inputs["slots_per_instance"], inputs["target_utilization"] = "demand", c.statedSlots(), c.statedUtilization()
+		return inputs
+	}
+	for name, value := range map[string]float64{
+		"target_wait_seconds": c.TargetWaitSeconds, "startup_seconds": float64(max(c.StartupSeconds, 1)), "job_seconds": c.JobSeconds,
+		"slots_per_instance": float64(c.SlotsPerInstance), "hold_seconds": float64(c.HoldSeconds), "target_utilization": c.TargetUtilization,
+	} {
+		if value > 0 {
+			inputs[name] = value
+		}
+	}
 	return inputs
 }
 
-// sizing is what the module tells the samplers, which on Container Apps allows for the platform's own delays.
+// sizing is what the module tells the samplers, which allows for the platform's own delays.
 func (c Config) sizing() (*core.Sizing, error) {
 	if !c.waits() {
 		return nil, nil
 	}
 	environment, err := policy.SizingEnvironment(string(c.Platform), c.moduleInputs())
-	if err != nil {
-		return nil, err
-	}
-	fraction := func(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
-	sizing := &core.Sizing{
-		JobDuration: fraction(c.JobSeconds), TargetUtilization: c.TargetUtilization, Max: c.MaxInstances, PerQueue: map[string]core.QueueSizing{},
-	}
-	for name, field := range map[string]*time.Duration{"TARGET_WAIT": &sizing.TargetWait, "STARTUP": &sizing.Startup, "HOLD": &sizing.Hold} {
-		value, err := strconv.ParseFloat(strings.TrimSuffix(environment["SCALESIGNAL_"+name], "s"), 64)
-		if err != nil {
-			return nil, fmt.Errorf("the module's SCALESIGNAL_%s: %w", name, err)
+	number := func(name string) float64 {
+		value, failure := strconv.ParseFloat(strings.TrimSuffix(cmp.Or(environment["SCALESIGNAL_"+name], "0"), "s"), 64)
+		if failure != nil {
+			err = fmt.Errorf("the module's SCALESIGNAL_%s: %w", name, failure)
 		}
-		*field = fraction(value)
+		return value
+	}
+	duration := func(name string) time.Duration { return fractionalSeconds(number(name)) }
+	sizing := &core.Sizing{
+		TargetWait: duration("TARGET_WAIT"), Startup: duration("STARTUP"), JobDuration: duration("JOB_DURATION"),
+		Hold: duration("HOLD"), PlatformHold: duration("PLATFORM_HOLD"), TargetUtilization: number("TARGET_UTILIZATION"),
+		Min: int(number("MIN_INSTANCES")), Max: int(number("MAX_INSTANCES")), Drains: environment["SCALESIGNAL_DRAINS"] == "true",
+		PerQueue: map[string]core.QueueSizing{},
 	}
 	for name, queue := range c.PerQueue {
-		sizing.PerQueue[name] = core.QueueSizing{TargetWait: fraction(queue.TargetWaitSeconds), Slots: queue.Slots}
+		sizing.PerQueue[name] = core.QueueSizing{TargetWait: fractionalSeconds(queue.TargetWaitSeconds), Slots: queue.Slots}
 	}
-	return sizing, nil
+	return sizing, err
 }

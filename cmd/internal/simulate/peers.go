@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
@@ -15,29 +14,49 @@ type Peer string
 // The peers.
 const (
 	KEDA      Peer = "keda"
+	TunedKEDA Peer = "keda-tuned"
 	AWSRecipe Peer = "aws"
 )
 
 // Peers lists them all.
-func Peers() []Peer { return []Peer{KEDA, AWSRecipe} }
+func Peers() []Peer { return []Peer{KEDA, TunedKEDA, AWSRecipe} }
 
-// startKEDA has a trigger for each pool's queued and running jobs, and Kubernetes' defaults.
+// startKEDA has Kubernetes' defaults, and aims at the stated utilisation.
 func (s *simulation) startKEDA() {
 	k := s.newKEDA()
-	k.threshold, k.tolerance, k.cooldown = s.config.TargetUtilization, 0.1, 5*time.Minute
+	k.threshold = s.config.statedUtilization()
+	k.pollStore(func(*queue) float64 { return 1 })
+}
+
+// startTunedKEDA is what a careful user makes of KEDA who knows the slots and each queue's mean job. Beside its
+// running job, a slot may have a quarter of the target's worth of jobs queued. The fleet shrinks after 30 s.
+func (s *simulation) startTunedKEDA() {
+	jobsPerSlot := map[*queue]float64{}
+	for i, mean := range s.workload.MeanJobs() {
+		q := s.store.queues[i]
+		jobsPerSlot[q] = 1 + 0.25*float64(cmp.Or(q.target, time.Minute))/float64(cmp.Or(mean, time.Minute))
+	}
+	k := s.newKEDA()
+	k.threshold, k.behavior.ScaleDown.StabilizationWindowSeconds = 1, 30
+	k.pollStore(func(q *queue) float64 { return jobsPerSlot[q] })
+}
+
+// pollStore has a trigger for each pool's queued and running jobs, at Kubernetes' default pace.
+func (k *keda) pollStore(jobsPerSlot func(*queue) float64) {
+	k.tolerance, k.cooldown = 0.1, 5*time.Minute
 	k.grown = func(size int) int { return max(2*size, size+4) }
-	s.repeat(15*time.Second, func() {
-		depths, err := s.store.Depth(context.Background())
+	k.repeat(15*time.Second, func() {
+		depths, err := k.depths()
 		if err != nil {
 			return
 		}
 		filled, most := map[*pool]float64{}, 0.0
 		for i, depth := range depths {
-			p := s.store.queues[i].pool
-			filled[p] += float64(depth.Queued+depth.Running) / float64(p.slots)
-			most = max(most, filled[p])
+			q := k.store.queues[i]
+			filled[q.pool] += float64(depth.Queued+depth.Running) / float64(q.pool.slots) / jobsPerSlot(q)
+			most = max(most, filled[q.pool])
 		}
-		s.resize(k.size(most))
+		k.resize(k.size(most))
 	})
 }
 
@@ -48,9 +67,9 @@ func (s *simulation) startAWSRecipe() {
 	for _, j := range s.workload.Jobs {
 		work += j.Duration
 	}
-	jobsPerSecond := float64(s.config.SlotsPerInstance*len(s.workload.Jobs)) / work.Seconds()
+	jobsPerSecond := float64(s.config.Slots()*len(s.workload.Jobs)) / work.Seconds()
 	backlogPerTask := s.sampled(func() (point metricmath.Point) {
-		depths, err := s.store.Depth(context.Background())
+		depths, err := s.depths()
 		for _, depth := range depths {
 			point.Value += float64(depth.Queued) / float64(max(s.count(isServing), 1))
 		}

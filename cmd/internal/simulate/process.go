@@ -33,11 +33,11 @@ type condition struct {
 	late        time.Duration
 }
 
-func (p *process) Depth(ctx context.Context) ([]core.QueueDepth, error) {
+func (p *process) Depth(context.Context) ([]core.QueueDepth, error) {
 	if p.simulation.condition(p).blind {
 		return nil, errors.New("no route to the store")
 	}
-	return p.simulation.store.Depth(ctx)
+	return p.simulation.allDepths()
 }
 
 // Push stands between the sampler and its sink, to lose or delay what it sends.
@@ -49,6 +49,9 @@ func (p *process) Push(ctx context.Context, snapshot core.Snapshot) error {
 	}
 	s.lateness.Store(int64(condition.late + s.drawLateness()))
 	defer s.lateness.Store(0)
+	if len(snapshot.Points) == 0 {
+		return nil
+	}
 	return p.sink.Push(ctx, snapshot)
 }
 
@@ -59,6 +62,12 @@ func (p *process) tick() error {
 		return p.Flush(context.Background())
 	}
 	snapshot := p.Sample(context.Background())
+	if p == p.simulation.watcher {
+		p.simulation.size = nil
+		if size, known := p.Size(); known {
+			p.simulation.size = &size
+		}
+	}
 	size, known := snapshot.Point(core.MetricDesiredInstances)
 	if snapshot.Points = nil; known {
 		snapshot.Points = []core.Point{size}
@@ -99,10 +108,14 @@ func (s *simulation) startProcess(watcher bool) *process {
 	}
 	s.processes++
 	p := &process{simulation: s, name: fmt.Sprint("process-", s.processes), number: s.processes, sink: sink}
+	slots := s.config.statedSlots() // a worker knows its own
+	if watcher && s.sizing != nil && !s.config.Rough {
+		slots = s.config.SlotsPerInstance
+	}
 	p.Sampler, err = core.New(core.Config{
-		Fleet: fleetName, Instance: p.name, Slots: s.config.SlotsPerInstance, Watcher: watcher, Sizing: s.sizing,
+		Fleet: fleetName, Instance: p.name, Slots: slots, Watcher: watcher, Sizing: s.sizing,
 		Source: p, Sinks: []core.Sink{p}, Interval: s.config.interval(),
-		Now: s.clock.wall, Logger: slog.New(slog.DiscardHandler),
+		Now: s.clock.wall, Logger: slog.New(logHandler{s}),
 	})
 	if s.failOn(err) {
 		return nil
@@ -134,4 +147,16 @@ func (s *simulation) checkPush(err error) {
 	if !s.cloudDown {
 		s.failOn(err)
 	}
+}
+
+// logHandler hands the samplers' records to [Config.Log].
+type logHandler struct{ simulation *simulation }
+
+func (h logHandler) Enabled(context.Context, slog.Level) bool { return h.simulation.config.Log != nil }
+func (h logHandler) WithAttrs([]slog.Attr) slog.Handler       { return h }
+func (h logHandler) WithGroup(string) slog.Handler            { return h }
+
+func (h logHandler) Handle(_ context.Context, record slog.Record) error {
+	h.simulation.config.Log(h.simulation.clock.now()-h.simulation.workload.From, record)
+	return nil
 }

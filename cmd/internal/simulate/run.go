@@ -3,6 +3,7 @@ package simulate
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -29,12 +30,23 @@ type simulation struct {
 	agent          *ecsprotecttest.Agent // nil without Config.Protect
 	scorer         *scorer
 
+	jobs    []job // the workload's, in the same order
+	spare   []*attempt
+	working int // attempts, on all instances
+
 	desired   int
 	instances []*instance
 	processes int
 	watcher   *process
 
-	cloudDown  bool
+	// size is the newest that the watcher has worked out, or nil.
+	size *core.Size
+
+	// These are set while a trouble lasts.
+	cloudDown, stalled, crashing bool
+	room                         int // for instances, on a platform that is out of capacity
+	knee                         workload.Knee
+
 	condition  func(*process) condition
 	tickSpread time.Duration // over which the processes' ticks lie
 	lateness   atomic.Int64  // of the push under way; the fake reads it from its own goroutine
@@ -67,7 +79,10 @@ func newSimulation(config Config, w workload.Workload) (*simulation, error) {
 	s := &simulation{
 		config: config, workload: w, sizing: sizing, retention: config.lookBack(),
 		random: rand.New(rand.NewPCG(config.Seed, 2)), faults: rand.New(rand.NewPCG(config.Seed, 3)),
-		condition: func(*process) condition { return condition{} }, tickSpread: 1900 * time.Millisecond,
+		condition: func(*process) condition { return condition{} }, tickSpread: 1900 * time.Millisecond, room: math.MaxInt,
+	}
+	if sizing != nil {
+		sizing.WatcherOnly = s.hasWatcher() && !config.Rough
 	}
 	s.store, s.scorer = store{Store: config.Store, clock: &s.clock, pickup: w.Pickup}, &scorer{simulation: s}
 	return s, err
@@ -100,25 +115,31 @@ func (s *simulation) start() {
 	}
 	// The jobs that are under way come first, so that no sampler sees them all start at once.
 	const moment = time.Microsecond
-	if s.config.Peer == "" && (!s.config.embedded() || s.config.MinInstances == 0 || s.workload.Trouble == workload.MuteWorkers) {
+	if s.hasWatcher() {
 		s.clock.at(2*moment, func() { s.watcher = s.startProcess(true) })
 	}
-	s.desired = s.config.clamp(s.need(s.workload.LoadAt(0)))
+	s.desired = s.config.clamp(roundUp(s.workload.LoadAt(0) / float64(s.pools[0].slots) / s.config.statedUtilization()))
 	for range s.desired {
 		s.launch(moment)
 	}
 	s.failOn(s.startAutoscaler())
 	s.clock.at(s.workload.From+s.workload.TroubleAfter, s.strike)
-	if s.workload.Stuck {
-		s.clock.at(s.workload.From, func() { s.store.stuckSince = new(s.clock.now()) })
-	}
-	s.arrive(s.workload.Jobs)
+	s.stageLastingTroubles()
+	s.startArrivals()
+}
+
+// hasWatcher is true also where the modules add one, to wake a fleet from zero.
+func (s *simulation) hasWatcher() bool {
+	c := s.config
+	return c.Peer == "" && (c.Watcher || c.Rough || c.MinInstances == 0 || s.workload.Trouble == workload.MuteWorkers)
 }
 
 func (s *simulation) startAutoscaler() error {
 	switch {
 	case s.config.Peer == KEDA:
 		s.startKEDA()
+	case s.config.Peer == TunedKEDA:
+		s.startTunedKEDA()
 	case s.config.Peer == AWSRecipe:
 		s.startAWSRecipe()
 	case s.config.Platform == ECS:
@@ -131,19 +152,24 @@ func (s *simulation) startAutoscaler() error {
 	return nil
 }
 
-// arrive schedules one arrival at a time, which keeps the clock's heap small.
-func (s *simulation) arrive(jobs []workload.Job) {
-	if len(jobs) == 0 {
-		return
+// startArrivals schedules one arrival at a time, which keeps the clock's heap small.
+func (s *simulation) startArrivals() {
+	s.jobs = make([]job, 0, len(s.workload.Jobs))
+	var arrive func()
+	scheduleNext := func() {
+		if len(s.jobs) < cap(s.jobs) {
+			s.clock.at(s.workload.Jobs[len(s.jobs)].Arrival, arrive)
+		}
 	}
-	s.clock.at(jobs[0].Arrival, func() {
-		q := s.store.queues[jobs[0].Queue]
-		j := &job{queue: q, duration: jobs[0].Duration, ready: jobs[0].Arrival}
-		q.fresh = append(q.fresh, j)
-		s.scorer.arrived(j)
-		s.clock.after(s.store.pickup, func() { s.dispatch(q.pool) })
-		s.arrive(jobs[1:])
-	})
+	arrive = func() {
+		next := s.workload.Jobs[len(s.jobs)]
+		q := s.store.queues[next.Queue]
+		s.jobs = append(s.jobs, job{queue: q, duration: next.Duration, ready: next.Arrival})
+		q.fresh = append(q.fresh, &s.jobs[len(s.jobs)-1])
+		s.clock.after(s.store.pickup, q.pool.dispatch)
+		scheduleNext()
+	}
+	scheduleNext()
 }
 
 func (s *simulation) stop() {
@@ -157,11 +183,11 @@ func (s *simulation) stop() {
 	s.cloud.Close()
 }
 
-// need is the size that keeps so many slots of the first queue's busy at the target.
+// need is the size that keeps so many slots of the first queue's busy at the ideal utilisation.
 func (s *simulation) need(load float64) int { return s.poolNeed(s.pools[0], load) }
 
 func (s *simulation) poolNeed(p *pool, load float64) int {
-	return roundUp(load / float64(p.slots) / s.config.TargetUtilization)
+	return roundUp(load / float64(p.slots) / s.config.IdealUtilization)
 }
 
 // failOn keeps the first error, and reports whether the run has failed.

@@ -1,9 +1,12 @@
 package simulate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/scalesignal/scalesignal/core"
 )
 
 // hoursPerMonth is the month of the clouds' price calculators.
@@ -16,6 +19,8 @@ type Result struct {
 	// A job's wait is all the time it spent queued. For one still queued at the end, that is so far.
 	MeanWaitSeconds float64 `json:"mean_wait_seconds"`
 	P95WaitSeconds  float64 `json:"p95_wait_seconds"`
+	// LateShare is the fraction of the jobs that waited past their target, if there is one.
+	LateShare float64 `json:"late_share"`
 
 	StartInstances  int `json:"start_instances"`
 	PeakInstances   int `json:"peak_instances"`
@@ -27,6 +32,11 @@ type Result struct {
 	// InstanceMinutes count from launch to exit. The ideal fleet has each minute's need, with no delay.
 	InstanceMinutes      float64 `json:"instance_minutes"`
 	IdealInstanceMinutes float64 `json:"ideal_instance_minutes"`
+
+	// Spent splits InstanceMinutes by what the instances were doing.
+	Spent Spent `json:"spent"`
+	// MinutesByReason splits them by the reason for the watcher's size, with "" for no size.
+	MinutesByReason map[string]float64 `json:"-"`
 
 	// DollarsPerMonth is left out unless the run has a price.
 	DollarsPerMonth float64 `json:"dollars_per_month,omitempty"`
@@ -47,8 +57,16 @@ type Result struct {
 	// EarlyScaleIns counts those that came while a job had waited ten seconds.
 	EarlyScaleIns int `json:"-"`
 
-	// Timeline has a moment for each second.
+	// Timeline has a moment for each second, with [Config.KeepTimeline].
 	Timeline []Moment `json:"-"`
+}
+
+// Spent is in instance-minutes. An instance that takes jobs is busy by the share of its slots that have one, and idle by the rest.
+type Spent struct {
+	Starting float64 `json:"starting"`
+	Busy     float64 `json:"busy"`
+	Idle     float64 `json:"idle"`
+	Stopping float64 `json:"stopping"`
 }
 
 // Moment is the true state at one time.
@@ -58,23 +76,20 @@ type Moment struct {
 	Busy             int
 	// Wait is the age of the oldest queued job.
 	Wait time.Duration
+	// Desired is the instances that the platform wants, and Serving those that take jobs.
+	Desired, Starting, Serving int
+	// Size is the watcher's, or nil.
+	Size *core.Size
 }
 
 // A scorer measures a run.
 type scorer struct {
 	*simulation
 	Result
-	jobs      []*job
 	direction int
 }
 
 func (c *scorer) measuring() bool { return c.clock.now() >= c.workload.From }
-
-func (c *scorer) arrived(j *job) {
-	if c.measuring() {
-		c.jobs = append(c.jobs, j)
-	}
-}
 
 func (c *scorer) interrupted() {
 	if c.measuring() {
@@ -112,23 +127,43 @@ func (c *scorer) observe() {
 	}
 	c.PeakInstances, c.LowestInstances = max(c.PeakInstances, c.desired), min(c.LowestInstances, c.desired)
 	c.InstanceMinutes += float64(len(c.instances)) / 60
-	if c.OutdatedInstances = c.count(isOutdated); c.OutdatedInstances > 0 {
+	if c.MinutesByReason == nil {
+		c.MinutesByReason = map[string]float64{}
+	}
+	c.MinutesByReason[cmp.Or(c.size, &core.Size{}).Reason] += float64(len(c.instances)) / 60
+
+	var inPhase [exited]int
+	var slots, busy int
+	for _, p := range c.pools {
+		slots += p.slots
+	}
+	c.OutdatedInstances = 0
+	for _, in := range c.instances {
+		if inPhase[in.phase]++; in.phase == serving {
+			busy += len(in.attempts)
+		}
+		if isOutdated(in) {
+			c.OutdatedInstances++
+		}
+	}
+	if c.OutdatedInstances > 0 {
 		c.RolloutSeconds++
 	}
-	moment := Moment{Demand: c.store.queued(), Wait: c.store.oldest(c.store.queues...)}
-	for _, p := range c.pools {
-		moment.Capacity += c.count(isServing) * p.slots
+	c.Spent.Starting += float64(inPhase[starting]) / 60
+	c.Spent.Busy += float64(busy) / float64(slots) / 60
+	c.Spent.Idle += float64(inPhase[serving]*slots-busy) / float64(slots) / 60
+	c.Spent.Stopping += float64(inPhase[stopping]) / 60
+	if c.config.KeepTimeline {
+		c.Timeline = append(c.Timeline, Moment{
+			Demand: c.store.queued() + c.working, Capacity: inPhase[serving] * slots, Busy: c.working, Wait: c.store.oldest(c.store.queues...),
+			Desired: c.desired, Starting: inPhase[starting], Serving: inPhase[serving], Size: c.size,
+		})
 	}
-	for _, in := range c.instances {
-		moment.Busy += len(in.attempts)
-	}
-	moment.Demand += moment.Busy
-	c.Timeline = append(c.Timeline, moment)
 }
 
 func (c *scorer) result() Result {
 	r := c.Result
-	r.Jobs = len(c.jobs)
+	r.Spent = Spent{round(r.Spent.Starting), round(r.Spent.Busy), round(r.Spent.Idle), round(r.Spent.Stopping)}
 	r.Minutes, r.InstanceMinutes = round((c.workload.Length - c.workload.From).Minutes()), round(r.InstanceMinutes)
 	r.DollarsPerMonth = math.Round(r.InstanceMinutes/r.Minutes*hoursPerMonth*c.config.InstanceHourPrice*100) / 100
 	// Protection can keep more instances than were asked for.
@@ -140,14 +175,24 @@ func (c *scorer) result() Result {
 			j.waited += c.clock.now() - j.ready
 		}
 	}
-	if len(c.jobs) > 0 {
-		waits, total := make([]float64, len(c.jobs)), 0.0
-		for i, j := range c.jobs {
-			waits[i] = j.waited.Seconds()
-			total += waits[i]
+	var waits []float64 // those above 0, since most are not and sorting takes time
+	var total, late float64
+	for i, j := range c.jobs {
+		if c.workload.Jobs[i].Arrival < c.workload.From {
+			continue
 		}
-		slices.Sort(waits)
-		r.MeanWaitSeconds, r.P95WaitSeconds = round(total/float64(len(waits))), round(waits[roundUp(0.95*float64(len(waits)))-1])
+		if r.Jobs++; j.waited > 0 {
+			waits, total = append(waits, j.waited.Seconds()), total+j.waited.Seconds()
+		}
+		if j.queue.target > 0 && j.waited > j.queue.target {
+			late++
+		}
+	}
+	if slices.Sort(waits); len(waits) > 0 {
+		r.MeanWaitSeconds, r.LateShare = round(total/float64(r.Jobs)), late/float64(r.Jobs)
+		if rank := roundUp(0.95*float64(r.Jobs)) - (r.Jobs - len(waits)); rank > 0 {
+			r.P95WaitSeconds = round(waits[rank-1])
+		}
 	}
 
 	for minute, need := range c.needs() {
@@ -170,7 +215,7 @@ func (c *scorer) needs() []int {
 		for _, j := range w.Jobs {
 			start, end := max(j.Arrival, w.From)-w.From, min(j.Arrival+j.Duration, w.Length)-w.From
 			for minute := start.Truncate(time.Minute); minute < end && c.store.queues[j.Queue].pool == p; minute += time.Minute {
-				load[minute/time.Minute] += (min(end, minute+time.Minute) - max(start, minute)).Minutes()
+				load[minute/time.Minute] += float64(min(end, minute+time.Minute)-max(start, minute)) / float64(time.Minute)
 			}
 		}
 		for minute := range needs {

@@ -26,6 +26,7 @@ func mustRun(t testing.TB, config Config, w workload.Workload) Result {
 func fixed(platform Platform, instances, slots int) Config {
 	config := DefaultConfig(platform)
 	config.MinInstances, config.MaxInstances, config.SlotsPerInstance = instances, instances, slots
+	config.KeepTimeline = true
 	return config
 }
 
@@ -36,11 +37,11 @@ func TestMeasuresOfAFleetThatCannotGrow(t *testing.T) {
 		jobs[i].Duration = time.Minute
 	}
 	result := mustRun(t, fixed(ECS, 1, 2), workload.Recorded("", jobs))
-	assert.Equal(t, Moment{Demand: 20, Capacity: 2, Busy: 2, Wait: time.Second}, result.Timeline[0])
-	result.Timeline = nil
+	assert.Equal(t, Moment{Demand: 20, Capacity: 2, Busy: 2, Wait: time.Second, Desired: 1, Serving: 1}, result.Timeline[0])
+	result.Timeline, result.MinutesByReason = nil, nil
 	assert.Equal(t, Result{
 		MeanWaitSeconds: 270, P95WaitSeconds: 540, Jobs: 20, Minutes: 31, InstanceMinutes: 31, IdealInstanceMinutes: 31,
-		StartInstances: 1, PeakInstances: 1, LowestInstances: 1, FinalInstances: 1, NeededInstances: 15,
+		StartInstances: 1, PeakInstances: 1, LowestInstances: 1, FinalInstances: 1, NeededInstances: 15, Spent: Spent{Busy: 9.983, Idle: 21.017},
 	}, result)
 }
 
@@ -76,8 +77,8 @@ func TestACrashInterruptsJobsWhichRunAgain(t *testing.T) {
 	}
 	result := mustRun(t, fixed(ContainerApps, 2, 2), w)
 	assert.Equal(t, 2, result.JobsInterrupted)
-	assert.Equal(t, Moment{Demand: 2, Capacity: 2, Busy: 2}, result.Timeline[30], "before the rescue and the replacement")
-	assert.Equal(t, Moment{Demand: 2, Capacity: 4, Busy: 2}, result.Timeline[10*60], "the rescued jobs began again")
+	assert.Equal(t, Moment{Demand: 2, Capacity: 2, Busy: 2, Desired: 2, Starting: 1, Serving: 1}, result.Timeline[30], "before the rescue and the replacement")
+	assert.Equal(t, Moment{Demand: 2, Capacity: 4, Busy: 2, Desired: 2, Serving: 2}, result.Timeline[10*60], "the rescued jobs began again")
 }
 
 func TestTheSameSeedGivesTheSameResult(t *testing.T) {

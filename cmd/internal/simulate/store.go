@@ -1,12 +1,6 @@
 package simulate
 
-import (
-	"context"
-	"errors"
-	"time"
-
-	"github.com/scalesignal/scalesignal/core"
-)
+import "time"
 
 type job struct {
 	queue           *queue
@@ -24,6 +18,8 @@ type store struct {
 	stuckSince *time.Duration
 	// unreadable fails the samplers' reads. Workers still claim, which is the case where scaling in hurts.
 	unreadable bool
+	// unserved is the jobs of a further queue, which no worker takes from.
+	unserved int
 }
 
 type queue struct {
@@ -32,6 +28,28 @@ type queue struct {
 	// Jobs that were interrupted go before new ones.
 	retries, fresh []*job
 	running, ended int
+	target         time.Duration
+	// scheduled has the arrivals that the store knows of beforehand, in order.
+	scheduled []time.Duration
+	lengths   recentLengths
+}
+
+// recentLengths is for the mean of the jobs that ended lately: the last hundred.
+type recentLengths struct {
+	last  [100]time.Duration
+	added int
+}
+
+func (r *recentLengths) add(length time.Duration) {
+	r.last[r.added%len(r.last)] = length
+	r.added++
+}
+
+func (r *recentLengths) mean() (sum time.Duration) {
+	for _, length := range r.last {
+		sum += length
+	}
+	return sum / time.Duration(min(max(r.added, 1), len(r.last)))
 }
 
 func (q *queue) queued() int { return len(q.retries) + len(q.fresh) }
@@ -88,27 +106,4 @@ func (s *store) oldest(queues ...*queue) (age time.Duration) {
 		}
 	}
 	return age
-}
-
-func (s *store) Depth(context.Context) (depths []core.QueueDepth, _ error) {
-	if s.unreadable {
-		return nil, errors.New("the store is down")
-	}
-	for i, q := range s.queues {
-		depth := core.QueueDepth{
-			Queue: q.name, Queued: int64(q.queued()), Running: int64(q.running), OldestQueued: s.oldest(q), Ended: int64(q.ended), EndedKnown: !s.NoEnded,
-		}
-		if i == 0 && s.stuckSince != nil {
-			depth.Queued++
-			depth.OldestQueued = max(depth.OldestQueued, s.clock.now()-*s.stuckSince, 1)
-		}
-		if s.NoAges {
-			depth.OldestQueued = 0
-		}
-		if limit := int64(s.MaxQueued); limit > 0 && depth.Queued >= limit {
-			depth.Queued, depth.QueuedCapped = limit, true
-		}
-		depths = append(depths, depth)
-	}
-	return depths, nil
 }

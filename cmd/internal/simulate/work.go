@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,9 +13,11 @@ const completionBatch = 250 * time.Millisecond
 
 // A pool is the slots that each worker has for some queues.
 type pool struct {
-	slots   int
-	queues  []*queue
-	pollers []*lane
+	name     string // of the queue that has it to itself
+	slots    int
+	queues   []*queue
+	pollers  []*lane
+	dispatch func()
 }
 
 // A lane is one instance's slots of a pool.
@@ -26,24 +29,38 @@ type lane struct {
 	paused   bool // it has just fetched
 }
 
+// An attempt is a job on a worker. One that has ended is used again, to spare the allocations.
 type attempt struct {
-	job   *job
-	run   core.Run
-	leave func()
+	job           *job
+	lane          *lane
+	began         time.Duration
+	run           core.Run
+	leave, finish func()
 }
 
 // makeQueues gives each queue the slots that it has to itself, or the shared ones.
 func (s *simulation) makeQueues() {
-	shared := &pool{slots: s.config.SlotsPerInstance}
+	newPool := func(name string, slots int) *pool {
+		p := &pool{name: name, slots: slots}
+		p.dispatch = func() { s.dispatch(p) }
+		return p
+	}
+	shared := newPool("", s.config.Slots())
 	for _, name := range s.workload.QueueNames() {
-		q := &queue{name: name, pool: shared}
-		if slots := s.config.PerQueue[name].Slots; slots > 0 {
-			q.pool = &pool{slots: slots}
+		q := &queue{name: name, pool: shared, target: s.config.target(name)}
+		if slots := cmp.Or(s.config.TrueQueueSlots[name], s.config.PerQueue[name].Slots); slots > 0 {
+			q.pool = newPool(name, slots)
 		}
 		if q.pool.queues = append(q.pool.queues, q); len(q.pool.queues) == 1 {
 			s.pools = append(s.pools, q.pool)
 		}
 		s.store.queues = append(s.store.queues, q)
+	}
+	for _, j := range s.workload.Jobs {
+		if j.Scheduled {
+			q := s.store.queues[j.Queue]
+			q.scheduled = append(q.scheduled, j.Arrival)
+		}
 	}
 }
 
@@ -90,8 +107,12 @@ func (s *simulation) fetch(l *lane) bool {
 }
 
 func (s *simulation) claim(l *lane) bool {
-	in, j := l.instance, s.store.next(l.pool.queues)
-	if j == nil || in.phase != serving || l.busy == l.pool.slots {
+	in := l.instance
+	if in.phase != serving || l.busy == l.pool.slots {
+		return false
+	}
+	j := s.store.next(l.pool.queues)
+	if j == nil {
 		return false
 	}
 	leave, ok := in.guard.enter()
@@ -99,15 +120,32 @@ func (s *simulation) claim(l *lane) bool {
 		return false
 	}
 	s.store.claim(j)
-	a := &attempt{job: j, run: in.begin(j), leave: leave}
+	a := s.newAttempt()
+	a.job, a.lane, a.began, a.run, a.leave = j, l, s.clock.now(), in.begin(j), leave
 	in.attempts = append(in.attempts, a)
 	l.busy++
-	s.clock.after(j.duration, func() { s.finish(l, a) })
+	s.addWork(1)
+	if s.crashing {
+		s.crashSoon(in)
+	} else {
+		s.clock.afterWork(j.duration, a.finish)
+	}
 	return true
 }
 
-func (s *simulation) finish(l *lane, a *attempt) {
-	in := l.instance
+func (s *simulation) newAttempt() *attempt {
+	if last := len(s.spare) - 1; last >= 0 {
+		a := s.spare[last]
+		s.spare = s.spare[:last]
+		return a
+	}
+	a := &attempt{}
+	a.finish = func() { s.finish(a) }
+	return a
+}
+
+func (s *simulation) finish(a *attempt) {
+	l, in := a.lane, a.lane.instance
 	if in.phase == exited {
 		return
 	}
@@ -115,7 +153,10 @@ func (s *simulation) finish(l *lane, a *attempt) {
 	a.leave()
 	s.complete(in, a.job)
 	l.busy--
-	in.attempts = slices.DeleteFunc(in.attempts, func(other *attempt) bool { return other == a })
+	s.addWork(-1)
+	a.job.queue.lengths.add(s.clock.now() - a.began)
+	i := slices.Index(in.attempts, a)
+	in.attempts, s.spare = slices.Delete(in.attempts, i, i+1), append(s.spare, a)
 	if in.phase == stopping && len(in.attempts) == 0 {
 		s.exit(in, true)
 	} else {

@@ -57,13 +57,17 @@ func (g Generator) Flow(length time.Duration, stream Stream) Workload {
 		if g.Float64() >= stream.Load(max(at, 0))/stream.Peak {
 			continue
 		}
-		duration := time.Duration((0.5 + g.Float64()) * mean)
-		if sigma := stream.Sigma; sigma > 0 {
-			duration = min(time.Duration(mean*math.Exp(sigma*g.NormFloat64()-sigma*sigma/2)), time.Hour)
-		}
-		w.Jobs = appendJob(w.Jobs, at, duration)
+		w.Jobs = appendJob(w.Jobs, at, g.duration(stream.Mean, stream.Sigma))
 	}
 	return w
+}
+
+func (g Generator) duration(mean time.Duration, sigma float64) time.Duration {
+	even := time.Duration((0.5 + g.Float64()) * float64(mean))
+	if sigma == 0 {
+		return even
+	}
+	return min(time.Duration(float64(mean)*math.Exp(sigma*g.NormFloat64()-sigma*sigma/2)), time.Hour)
 }
 
 // Even has evenly spaced jobs, which keep the load constant, so that any change of size is the signal's doing.
@@ -101,10 +105,25 @@ func (w Workload) With(batch Batch) Workload {
 	for round := range batch.Repeats + 1 {
 		for i := range batch.Jobs {
 			arrival := w.From + time.Duration(round)*batch.Every + batch.Over*time.Duration(i)/time.Duration(batch.Jobs)
-			jobs = append(jobs, Job{arrival, batch.Duration, batch.Queue})
+			jobs = append(jobs, Job{Arrival: arrival, Duration: batch.Duration, Queue: batch.Queue})
 		}
 	}
-	w.Jobs = slices.Concat(w.Jobs, jobs)
-	slices.SortStableFunc(w.Jobs, func(a, b Job) int { return cmp.Compare(a.Arrival, b.Arrival) })
+	return w.merged(jobs)
+}
+
+// merged adds jobs. Each goes after those that the workload has at the same time.
+func (w Workload) merged(jobs []Job) Workload {
+	if len(jobs) == 0 {
+		return w
+	}
+	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Arrival, b.Arrival) })
+	all := make([]Job, 0, len(w.Jobs)+len(jobs))
+	for _, job := range w.Jobs {
+		for len(jobs) > 0 && jobs[0].Arrival < job.Arrival {
+			all, jobs = append(all, jobs[0]), jobs[1:]
+		}
+		all = append(all, job)
+	}
+	w.Jobs = append(all, jobs...)
 	return w
 }

@@ -60,7 +60,39 @@ func scenarios() []scenario {
 			w.Queues = []string{"reports", "mail"}
 			return w.With(Batch{Queue: 1, Jobs: 30_000, Duration: 200 * time.Millisecond, Every: 15 * minute, Repeats: 2})
 		}},
-		{"random", Generator.random},
+		{"random", func(g Generator) Workload { return g.Random(Fleet{}) }},
+		{"longer", Generator.longer},
+		{"recurring", func(g Generator) Workload { return g.batches(onAPeriod) }},
+		{"irregular", func(g Generator) Workload { return g.batches(atRandom) }},
+		{"scheduled", func(g Generator) Workload { return g.batches(scheduled) }},
+		{"knee", func(g Generator) Workload {
+			w := g.Flow(2*time.Hour, g.Steps(10*time.Second, forGood, 30))
+			w.Knee = Knee{Jobs: 40}
+			return w.With(Batch{Jobs: 1000, Duration: 10 * time.Second, Every: 30 * minute, Repeats: 3})
+		}},
+		{"knee-ends", func(g Generator) Workload {
+			w := nominal(g, 90*minute, g.Steps(10*time.Second, forGood, 30, 60))
+			w.Knee = Knee{Jobs: 40, Lasts: 40 * minute}
+			return w
+		}},
+		{"stall", func(g Generator) Workload {
+			w := nominal(g, 30*minute, g.Steps(time.Second, forGood, 30))
+			w.Trouble, w.TroubleAfter, w.TroubleFor = Stall, 10*minute, 45*time.Second
+			return w
+		}},
+		{"no-capacity", func(g Generator) Workload {
+			w := nominal(g, time.Hour, g.Steps(minute, forGood, 40, 80))
+			w.Trouble, w.TroubleFor = NoCapacity, 15*minute
+			return w
+		}},
+		{"unserved", func(g Generator) Workload {
+			w := g.Even(time.Hour, minute, 28)
+			w.Unserved = 600
+			return w
+		}},
+		{"dead-claims", troubled(DeadClaims)},
+		{"crash-loop", troubled(CrashLoop)},
+		{"watcher-down", troubled(WatcherDown)},
 		{"store-outage", troubled(StoreOutage)},
 		{"monitoring-outage", troubled(MonitoringOutage)},
 		{"mute-workers", troubled(MuteWorkers)},
@@ -84,37 +116,6 @@ func scenarios() []scenario {
 		}},
 		{"long-jobs", func(g Generator) Workload { return nominal(g, 150*minute, g.Steps(20*minute, 20*minute, 100, 100, 20)) }},
 	}
-}
-
-// random draws a fleet's settings, and a step, a wave or batches for it.
-func (g Generator) random() Workload {
-	between := func(low, high float64) float64 { return low * math.Pow(high/low, g.Float64()) }
-	seconds := func(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-	fleet := &Fleet{
-		Slots: 1 << g.IntN(7), StartupSeconds: int(between(15, 300)), MaxInstances: 300, TargetUtilization: math.Round(50+40*g.Float64()) / 100,
-	}
-	mean, sigma := between(0.1, 600), []float64{0, 0, 1, 2}[g.IntN(4)]
-	high := min(between(3, 60)*float64(fleet.Slots), 60*mean) // at most 60 jobs a second
-	low := high / between(2, 12)
-
-	g.From += warmUp // for the longest start-up
-	var batch Batch
-	stream := g.Steps(seconds(mean), forGood, low)
-	switch g.IntN(3) {
-	case 0:
-		stream = g.Steps(seconds(mean), seconds(between(600, 2400)), low, high, low)
-	case 1:
-		stream = wave(seconds(mean), seconds(between(1200, 7200)), low, high)
-	default:
-		batch = Batch{
-			Jobs: int(high*max(1, between(30, 200)/mean)) + 1, Duration: seconds(mean),
-			Over: seconds(between(0.1, 60)), Every: 15 * minute, Repeats: g.IntN(3),
-		}
-	}
-	stream.Sigma = sigma
-	w := g.Flow(time.Hour, stream).With(batch)
-	w.Fleet = fleet
-	return w
 }
 
 // Scenarios lists the scenarios' names.

@@ -2,6 +2,8 @@
 package workload
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -12,6 +14,8 @@ type Job struct {
 	Arrival, Duration time.Duration
 	// Queue is an index into [Workload.QueueNames].
 	Queue int
+	// Scheduled says that the store holds it, as a delayed job, before it arrives.
+	Scheduled bool
 }
 
 // A Workload is what happens to a fleet in one run.
@@ -28,9 +32,13 @@ type Workload struct {
 	PeakLoad float64
 	// Pickup is how long a ready job waits for a poll, even with slots free.
 	Pickup time.Duration
-	// Trouble strikes TroubleAfter after From. One that lasts, lasts for OutageLength.
-	Trouble      Trouble
-	TroubleAfter time.Duration
+	// Trouble strikes TroubleAfter after From. One that lasts, lasts for TroubleFor, or else for OutageLength.
+	Trouble                  Trouble
+	TroubleAfter, TroubleFor time.Duration
+	// Knee is the limit of a database that all jobs share.
+	Knee Knee
+	// Unserved adds so many old jobs at From, in a further queue that no worker takes from. They are not measured.
+	Unserved int
 	// Stuck adds a job at From that is counted as queued, and that no worker can claim.
 	Stuck bool
 	// ToZero says that the scenario is about a fleet whose minimum is 0.
@@ -39,10 +47,39 @@ type Workload struct {
 	Fleet *Fleet
 }
 
-// Fleet is the settings that a scenario draws.
+// Fleet is what a scenario draws.
 type Fleet struct {
 	Slots, StartupSeconds, MaxInstances int
-	TargetUtilization                   float64
+	// Utilization is that of the ideal fleet.
+	Utilization float64
+
+	// Shape is "step", "wave" or "batch". Low and High are loads, in busy slots.
+	Shape     string
+	Low, High float64
+	// MeanJob and Sigma are as in a [Stream].
+	MeanJob time.Duration
+	Sigma   float64
+}
+
+// A Knee is the number of Jobs at once past which all slow down, so that together they get no more done. 0 is none.
+type Knee struct {
+	Jobs float64
+	// Collapses has them get less done: half as much at four times the knee.
+	Collapses bool
+	// Lasts is how long after From the limit goes, or 0 for never.
+	Lasts time.Duration
+}
+
+// Speed is each job's, as a share of its full speed.
+func (k Knee) Speed(running int) float64 {
+	if k.Jobs == 0 || float64(running) <= k.Jobs {
+		return 1
+	}
+	share := k.Jobs / float64(running)
+	if k.Collapses {
+		return share * math.Sqrt(share)
+	}
+	return share
 }
 
 // Trouble is something that goes wrong, or changes, apart from the load.
@@ -56,8 +93,13 @@ const (
 	MuteWorkers // only the watcher's pushes arrive
 	PartlyMute  // three workers in four are not heard
 	Rollout
-	Crash   // of half the fleet
-	Restart // every sampler begins anew, and its jobs go on
+	Crash      // of half the fleet
+	Restart    // every sampler begins anew, and its jobs go on
+	Stall      // no job makes progress
+	NoCapacity // the platform can replace instances, but add none
+	DeadClaims // the store counts the jobs of workers that died long ago as running
+	CrashLoop  // workers crash as they take a job, and leave their claims
+	WatcherDown
 )
 
 // OutageLength is how long an outage lasts.
@@ -72,6 +114,22 @@ func (w Workload) QueueNames() []string {
 		return []string{"default"}
 	}
 	return w.Queues
+}
+
+// TroubleLength is how long the trouble lasts.
+func (w Workload) TroubleLength() time.Duration { return cmp.Or(w.TroubleFor, OutageLength) }
+
+// MeanJobs has each queue's mean job, or 0 for a queue that has none.
+func (w Workload) MeanJobs() []time.Duration {
+	means, counts := make([]time.Duration, len(w.QueueNames())), make([]time.Duration, len(w.QueueNames()))
+	for _, job := range w.Jobs {
+		means[job.Queue] += job.Duration
+		counts[job.Queue]++
+	}
+	for i := range means {
+		means[i] /= max(counts[i], 1)
+	}
+	return means
 }
 
 // LoadAt is Load, or 0 without one.
