@@ -6,7 +6,6 @@ import (
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/metricmath"
-	"github.com/scalesignal/scalesignal/core"
 )
 
 // The alarms that target tracking manages, as users have observed them.
@@ -34,16 +33,14 @@ func (s *simulation) startAutoScaling() error {
 		return err
 	}
 	a := &autoScaling{simulation: s}
-	if s.sizing != nil {
-		a.followBands(module.Bands, s.pushed(policy.Metric{Name: core.MetricDesiredInstances, Stat: "Maximum"}, seconds(module.BandPeriod)))
-		return nil
-	}
-
 	tasks := s.sampled(func() metricmath.Point {
 		tasks := s.count(isServing) // ECS has no datapoint at zero
 		return metricmath.Point{Value: float64(tasks), Present: tasks > 0}
 	})
 	others := map[string]metric{"cpu_samples": tasks}
+	if s.sizing != nil {
+		return a.followSize(module, others)
+	}
 	if s.config.Baseline { // target tracking alone, on Demand for each running task
 		module.Tracking.Math = policy.Math{Result: "tracked", Expressions: map[string]string{
 			"tracked": fmt.Sprintf("(queued + waiting + busy) / cpu_samples / %d", s.config.statedSlots()),
@@ -118,6 +115,19 @@ func (a *autoScaling) grow(out *scaleOut, size func(running int) int) {
 		a.resize(wanted)
 		out.until, out.base, a.noScaleInUntil = a.clock.now()+out.cooldown, base, 0
 	}
+}
+
+// followSize gives the band of size 0, which only a minimum of 0 has, an alarm of its own.
+func (a *autoScaling) followSize(module policy.ECS, others map[string]metric) error {
+	size := a.pushed(module.Metrics["size"], seconds(module.BandPeriod))
+	if a.config.MinInstances > 0 {
+		a.followBands(module.Bands, size)
+		return nil
+	}
+	sleep, err := a.computed(module.Sleep, module.Metrics, time.Minute, others)
+	a.followBands(module.Bands[:1], sleep)
+	a.followBands(module.Bands[1:], size)
+	return err
 }
 
 // followBands sets the exact size that the band's step names. ECS does not scale in during a deployment.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
@@ -55,8 +56,7 @@ func (p *process) Push(ctx context.Context, snapshot core.Snapshot) error {
 	return p.sink.Push(ctx, snapshot)
 }
 
-// tick sends only the size under the Wait policy. The platform reads nothing else, and the rest would
-// take most of a run's time.
+// tick sends only what the platform reads under the Wait policy, since the rest would take most of a run's time.
 func (p *process) tick() error {
 	if p.simulation.sizing == nil {
 		return p.Flush(context.Background())
@@ -68,11 +68,17 @@ func (p *process) tick() error {
 			p.simulation.size = &size
 		}
 	}
-	size, known := snapshot.Point(core.MetricDesiredInstances)
-	if snapshot.Points = nil; known {
-		snapshot.Points = []core.Point{size}
-	}
+	snapshot.Points = slices.DeleteFunc(slices.Clone(snapshot.Points), func(point core.Point) bool { return !p.simulation.platformReads(point.Name) })
 	return p.Push(context.Background(), snapshot)
+}
+
+// platformReads is true of the size and, at a minimum of 0, of the workers' own signs of work, which keep the last instance.
+func (s *simulation) platformReads(metric string) bool {
+	switch metric {
+	case core.MetricSlotsBusy, core.MetricLeasesHeld, core.MetricJobsEnded:
+		return s.config.MinInstances == 0
+	}
+	return metric == core.MetricDesiredInstances
 }
 
 func (s *simulation) drawLateness() time.Duration {
