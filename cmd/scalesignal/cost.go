@@ -1,17 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/cost"
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
 func newCostCommand() *cobra.Command {
 	var (
 		fleet  cost.Fleet
 		prices = cost.ListPrices()
+		policy string
 		asJSON bool
 	)
 	command := &cobra.Command{
@@ -22,6 +25,14 @@ It needs no credentials and no network. The default prices are US dollars as of 
 		Example: "  scalesignal cost --instances 50 --interval-seconds 30 --detail",
 		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
+			waits, err := choosesWait(command.Flags(), policy, false)
+			if err := cmp.Or(err, refuseZeros(command.Flags())); err != nil {
+				return err
+			}
+			if waits && fleet.TargetWaitSeconds == 0 {
+				fleet.TargetWaitSeconds = defaultTarget(int(settings.Startup.Default))
+				sayDefaultTarget(command, fleet.TargetWaitSeconds)
+			}
 			report, err := cost.Estimate(command.Context(), fleet, prices)
 			if err != nil {
 				return err
@@ -37,10 +48,11 @@ It needs no credentials and no network. The default prices are US dollars as of 
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.IntVar(&fleet.Instances, "instances", 10, "the fleet's average size; 0 with --watcher if the workers embed nothing")
-	flags.IntVar(&fleet.IntervalSeconds, "interval-seconds", 10, "10, 15, 20, 30 or 60")
-	flags.BoolVar(&fleet.Detail, "detail", false, "also push the detail metrics")
+	flags.IntVar(&fleet.IntervalSeconds, settings.Interval.Flag(), int(settings.Interval.Default), settings.Interval.Meaning)
+	flags.BoolVar(&fleet.Detail, settings.Detail.Flag(), false, settings.Detail.Meaning)
 	flags.BoolVar(&fleet.Watcher, "watcher", false, "add a watcher")
-	flags.Float64Var(&fleet.TargetWaitSeconds, "target-wait-seconds", 0, "also push the size, as a fleet with a wait target does")
+	flags.Float64Var(&fleet.TargetWaitSeconds, settings.TargetWait.Flag(), 0, settings.TargetWait.Meaning)
+	flags.StringVar(&policy, "policy", "", policyUsage)
 	flags.StringVar(&fleet.Name, "fleet", "orders-prod", "the fleet's name, which Azure bills in every row")
 	flags.StringSliceVar(&fleet.Queues, "queues", []string{"default"}, "the fleet's queues, separated by commas")
 	flags.IntVar(&fleet.JobKinds, "job-kinds", 1, "the kinds of job in each queue")

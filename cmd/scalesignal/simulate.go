@@ -22,7 +22,7 @@ func newSimulateCommand() *cobra.Command {
 		Short: "Model what a scaling policy does with a workload",
 		Long: "Runs jobs, workers, the real sampler and sink, a fake cloud and a model of the platform's autoscaler\n" +
 			"in a closed loop on a virtual clock. It needs no account. Its results are modelled.",
-		Example: "  scalesignal simulate --platform ecs --scenario cron --target-wait-seconds 140 --peer keda --html cron.html\n" +
+		Example: "  scalesignal simulate --platform ecs --scenario cron --target-wait-seconds 140 --peer keda-tuned --html cron.html\n" +
 			"  scalesignal simulate --platform cloudrun --csv jobs.csv --slots-per-instance 16",
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
@@ -36,6 +36,10 @@ func (o simulateOptions) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if o.defaultTarget {
+		sayDefaultTarget(command, o.config.TargetWaitSeconds)
+	}
+	o.config.KeepTimeline = o.html != ""
 	report, err := o.simulate(command.Context(), w, command.ErrOrStderr())
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
 // simulateOptions are the flags of simulate, which tune takes too.
@@ -24,8 +25,12 @@ type simulateOptions struct {
 	config                        simulate.Config
 	scenario, csv, html, perQueue string
 	columns                       workload.Columns
+	policy                        string
+	tells                         []string
 	peers                         []string
 	json, lessFavourable          bool
+	// defaultTarget says that the user chose no policy.
+	defaultTarget bool
 	// trace is what was read from csv.
 	trace *workload.Trace
 }
@@ -39,26 +44,33 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.StringVar(&o.columns.Arrival, "arrival-column", "", "the `name` of the file's column that says when a job became ready")
 	flags.StringVar(&o.columns.Duration, "duration-column", "", "the `name` of the file's column of durations, or two as in started..finished")
 	flags.Uint64Var(&c.Seed, "seed", c.Seed, "the same seed gives the same result")
-	flags.BoolVar(&c.Baseline, "baseline", false, "run the usual hand-made recipe in place of the module's policy")
-	flags.StringSliceVar(&o.peers, "peer", o.peers, "also run keda (reading the store) or aws (backlog per task), or both")
-	flags.BoolVar(&c.Watcher, "watcher", false, "a watcher alone publishes the size, and the workers embed nothing")
+	flags.StringVar(&o.policy, "policy", "", policyUsage)
+	flags.BoolVar(&c.Baseline, "baseline", false, "run the usual hand-made recipe in place of the module's policy; implies --policy demand")
+	flags.StringSliceVar(&o.peers, "peer", o.peers, "also run any of keda (on its defaults), keda-tuned (by a careful user) and aws (backlog per task)")
+	flags.BoolVar(&c.Watcher, "watcher", false, "a watcher alone publishes the size")
+	flags.BoolVar(&c.Embed, "embed", false, "the workers embed the library, even with --watcher")
 	flags.BoolVar(&c.Protect, "ecsprotect", false, "protect busy ECS tasks from scale-in")
 	flags.Float64Var(&c.InstanceHourPrice, "instance-hour-price", 0, "the `dollars` that an instance costs an hour; adds dollars a month")
 	flags.BoolVar(&o.json, "json", false, "print one JSON object in place of the table")
 	flags.StringVar(&o.html, "html", "", "also write a page with plots to this `file`")
 
-	flags.Float64Var(&c.TargetWaitSeconds, "target-wait-seconds", 0, "how long a job may wait; chooses the Wait policy in place of Demand")
-	flags.Float64Var(&c.JobSeconds, "job-seconds", 0, "a typical job, used while none is measured")
-	flags.IntVar(&c.HoldSeconds, "hold-seconds", c.HoldSeconds, "how long a steady size is kept before shrinking")
-	flags.StringVar(&o.perQueue, "per-queue", "", `queues that differ, as in {"mail": {"target_wait_seconds": 30, "slots": 4}}`)
-	flags.IntVar(&c.SlotsPerInstance, "slots-per-instance", c.SlotsPerInstance, "jobs that an instance runs at once")
-	flags.IntVar(&c.IntervalSeconds, "interval-seconds", c.IntervalSeconds, "time between samples")
-	flags.IntVar(&c.MinInstances, "min-instances", c.MinInstances, "smallest size; 0 adds a watcher, and is the default for from-zero and trickle")
-	flags.IntVar(&c.MaxInstances, "max-instances", c.MaxInstances, "largest size")
-	flags.Float64Var(&c.TargetUtilization, "target-utilization", c.TargetUtilization, "fraction of slots to keep in demand")
+	flags.Float64Var(&c.TargetWaitSeconds, settings.TargetWait.Flag(), 0, settings.TargetWait.Meaning+"; by default the start-up plus 80 s")
+	flags.IntVar(&c.SlotsPerInstance, settings.Slots.Flag(), 0, settings.Slots.Meaning)
+	flags.IntVar(&c.StartupSeconds, settings.Startup.Flag(), c.StartupSeconds, settings.Startup.Meaning)
+	flags.Float64Var(&c.JobSeconds, settings.JobDuration.Flag(), 0, settings.JobDuration.Meaning)
+	flags.IntVar(&c.HoldSeconds, settings.Hold.Flag(), 0, settings.Hold.Meaning)
+	flags.Float64Var(&c.TargetUtilization, settings.TargetUtilization.Flag(), 0, settings.TargetUtilization.Meaning)
+	flags.StringVar(&o.perQueue, settings.PerQueue.Flag(), "", settings.PerQueue.Meaning)
+	flags.IntVar(&c.IntervalSeconds, settings.Interval.Flag(), c.IntervalSeconds, settings.Interval.Meaning)
+	flags.IntVar(&c.MinInstances, settings.MinInstances.Flag(), c.MinInstances,
+		settings.MinInstances.Meaning+"; 0 adds a watcher, and is the default for from-zero and trickle")
+	flags.IntVar(&c.MaxInstances, settings.MaxInstances.Flag(), c.MaxInstances, settings.MaxInstances.Meaning)
 
-	flags.IntVar(&c.StartupSeconds, "startup-seconds", c.StartupSeconds, "time from asking for an instance to its first poll")
+	flags.IntVar(&c.TrueSlots, "true-slots", 0, "the slots that an instance really has, whatever the sizer is told")
+	flags.IntVar(&c.TrueStartupSeconds, "true-startup-seconds", 0, "the time that a start really takes, whatever the sizer is told")
 	flags.IntVar(&c.FetchPauseMillis, "fetch-pause-ms", 0, "how long a worker pauses after each fetch; River's default is 100")
+	flags.StringSliceVar(&o.tells, "store-tells", nil, "the store also tells any of workers, slots, lengths (of recent jobs) and due (scheduled jobs)")
+	flags.IntVar(&c.ClaimLagSeconds, "claim-lag-seconds", 0, "how long the store takes to count a job as running")
 	flags.BoolVar(&c.NoAges, "no-ages", false, "the store cannot tell how long jobs have waited")
 	flags.BoolVar(&c.NoEnded, "no-ended", false, "the store cannot count ended jobs")
 	flags.IntVar(&c.MaxQueued, "max-queued", 0, "the store stops counting a queue at this many jobs")
@@ -77,7 +89,14 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 
 // load checks the flags before a long run, and returns the workload. It adopts the settings that a scenario is about.
 func (o *simulateOptions) load(command *cobra.Command) (w workload.Workload, err error) {
-	if err := cmp.Or(o.readPerQueue(), o.checkPeers(), o.config.Validate(), o.checkPage(command.InOrStdin())); err != nil {
+	waits, err := choosesWait(command.Flags(), o.policy, o.config.Baseline)
+	if err := cmp.Or(err, refuseZeros(command.Flags()), o.readPerQueue(), o.readTells(), o.checkPeers()); err != nil {
+		return w, err
+	}
+	if o.defaultTarget = waits && o.config.TargetWaitSeconds == 0; o.defaultTarget {
+		o.config.TargetWaitSeconds = settings.TargetWait.Min // until the workload has had its say on the start-up
+	}
+	if err := cmp.Or(o.config.Validate(), o.checkPage(command.InOrStdin())); err != nil {
 		return w, err
 	}
 	switch {
@@ -88,8 +107,22 @@ func (o *simulateOptions) load(command *cobra.Command) (w workload.Workload, err
 	default:
 		w, err = workload.Scenario(o.scenario, o.config.Seed)
 	}
-	o.config.Adopt(w, command.Flags().Changed)
+	if o.config.Adopt(w, command.Flags().Changed); o.defaultTarget {
+		o.config.TargetWaitSeconds = defaultTarget(o.config.StartupSeconds)
+	}
 	return w, err
+}
+
+func (o *simulateOptions) readTells() error {
+	c := &o.config
+	facts := map[string]*bool{"workers": &c.TellsWorkers, "slots": &c.TellsSlots, "lengths": &c.TellsLengths, "due": &c.TellsDue}
+	for _, fact := range o.tells {
+		if facts[fact] == nil {
+			return fmt.Errorf("--store-tells is %.50q: use any of workers, slots, lengths and due, separated by commas", fact)
+		}
+		*facts[fact] = true
+	}
+	return nil
 }
 
 func (o *simulateOptions) readPerQueue() error {
@@ -107,7 +140,7 @@ func (o *simulateOptions) readPerQueue() error {
 func (o simulateOptions) checkPeers() error {
 	for _, peer := range o.peers {
 		if !slices.Contains(simulate.Peers(), simulate.Peer(peer)) {
-			return fmt.Errorf("--peer is %.50q: use keda, aws or keda,aws", peer)
+			return fmt.Errorf("--peer is %.50q: use any of keda, keda-tuned and aws, separated by commas", peer)
 		}
 	}
 	return nil

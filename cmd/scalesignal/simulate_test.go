@@ -29,7 +29,7 @@ func TestSimulatePrintsOneJSONObject(t *testing.T) {
 func TestSimulateAWaitTargetBesideThePeers(t *testing.T) {
 	term := newTerminal(t, clouds.CloudWatch)
 	require.Zero(t, term.run(strings.Fields(
-		"simulate --platform ecs --scenario tiny --target-wait-seconds 140 --watcher --peer keda,aws --less-favourable=false --json")...), term.stderr.String())
+		"simulate --platform ecs --scenario tiny --slots-per-instance 8 --target-wait-seconds 140 --watcher --peer keda,aws --less-favourable=false --json")...), term.stderr.String())
 	var report struct {
 		simulate.Result
 		Peers map[string]simulate.Result
@@ -38,6 +38,29 @@ func TestSimulateAWaitTargetBesideThePeers(t *testing.T) {
 	assert.Equal(t, 1, report.PeakInstances)
 	assert.Greater(t, report.Peers["keda"].PeakInstances, 50)
 	assert.Equal(t, 100_000, report.Peers["aws"].Jobs)
+}
+
+func TestWithNoPolicyThereIsAWaitTarget(t *testing.T) {
+	const quick = "simulate --platform ecs --scenario from-zero --less-favourable=false "
+	for args, want := range map[string]float64{
+		quick: 140, quick + "--startup-seconds 20": 100, quick + "--policy demand": 0, quick + "--baseline": 0, "cost": 140, "cost --policy demand": 0,
+	} {
+		term := newTerminal(t, clouds.CloudWatch)
+		require.Zero(t, term.run(strings.Fields(args+" --json")...), term.stderr.String())
+		var report simulate.Inputs
+		require.NoError(t, json.Unmarshal([]byte(term.stdout.String()), &report))
+		assert.InDelta(t, want, report.TargetWaitSeconds, 0, args)
+		assert.Zero(t, report.SlotsPerInstance, args)
+		assert.Equal(t, want > 0, strings.Contains(term.stderr.String(), "the start-up plus 80 s"), args)
+	}
+}
+
+func TestTheTruthCanDifferFromWhatIsStated(t *testing.T) {
+	term := newTerminal(t, clouds.CloudWatch)
+	require.Zero(t, term.run(strings.Fields("simulate --platform ecs --scenario from-zero --watcher --embed --peer keda-tuned "+
+		"--slots-per-instance 8 --true-slots 2 --true-startup-seconds 200 --store-tells workers,slots")...), term.stderr.String())
+	assert.Contains(t, term.stdout.String(), "of 2 slots (8 stated), start-up 200 s (60 s stated)")
+	assert.Regexp(t, `(?s)tuned KEDA.*p95 wait +2\d\d\.\d s.*jobs late +100\.0%`, term.stdout.String())
 }
 
 func TestARandomScenarioDrawsOnlyTheSettingsThatAreNotGiven(t *testing.T) {
@@ -70,24 +93,29 @@ func TestSimulateRefusals(t *testing.T) {
 	bad := filepath.Join(t.TempDir(), "bad.csv")
 	require.NoError(t, os.WriteFile(bad, []byte("arrival,duration\n0,10\n5,soon\n"), 0o600))
 	for args, want := range map[string]string{
-		"":                                                "use ecs, cloudrun or containerapps",
-		"--platform ecs --target-utilization 70":          "--target-utilization is 70: use a fraction",
-		"--platform ecs --interval-seconds 45":            "use 10, 15, 20, 30 or 60",
-		"--platform ecs --max-instances 1001":             "use 1 to 1000",
-		"--platform cloudrun --ecsprotect":                "use it with --platform ecs",
-		"--platform ecs --target-wait-seconds 0.5":        "from 1 to 86400 seconds",
-		"--platform ecs --watcher":                        "use it with --target-wait-seconds",
-		"--platform ecs --peer hpa":                       "use keda, aws or keda,aws",
-		"--platform ecs --per-queue mail=4":               "use JSON",
-		`--platform ecs --per-queue {"mail":{"slots":4}}`: `use this workload's queues, ["default"]`,
-		"--platform ecs --lost-pushes 5":                  "use a fraction",
-		"--platform ecs --html .":                         "a folder",
-		"--platform ecs --arrival-column at":              "give it with --csv",
-		"--platform ecs --instance-hour-price -1":         "use dollars",
-		"--platform ecs --html --json":                    "give it the name of the file",
-		"--platform ecs --html no/such/a.html":            "use a folder that exists",
-		"--platform ecs --csv " + bad:                     "line 3",
-		"--platform ecs --scenario jump --csv a.csv":      "none of the others",
+		"":                                                        "use ecs, cloudrun or containerapps",
+		"--platform ecs --target-utilization 70":                  "--target-utilization is 70: use the greatest share of slots to keep busy, above 0 and at most 1",
+		"--platform ecs --interval-seconds 45":                    "10, 15, 20, 30 or 60",
+		"--platform ecs --max-instances 1001":                     "use 1 to 1000",
+		"--platform cloudrun --ecsprotect":                        "use it with --platform ecs",
+		"--platform ecs --target-wait-seconds 0.5":                "from 1 to 86400 seconds",
+		"--platform ecs --watcher --policy demand":                "use it without --policy demand",
+		"--platform ecs --policy wait":                            "use demand, or leave it out",
+		"--platform ecs --policy demand --target-wait-seconds 90": "give either",
+		"--platform ecs --target-wait-seconds 0":                  "from 1 to 86400 seconds",
+		"--platform ecs --true-slots -1":                          "--true-slots is -1: use the number of jobs",
+		"--platform ecs --store-tells ages":                       "use any of workers, slots",
+		"--platform ecs --peer hpa":                               "use any of keda, keda-tuned and aws",
+		"--platform ecs --per-queue mail=4":                       "use JSON",
+		`--platform ecs --per-queue {"mail":{"slots":4}}`:         `use this workload's queues, ["default"]`,
+		"--platform ecs --lost-pushes 5":                          "use a fraction",
+		"--platform ecs --html .":                                 "a folder",
+		"--platform ecs --arrival-column at":                      "give it with --csv",
+		"--platform ecs --instance-hour-price -1":                 "use dollars",
+		"--platform ecs --html --json":                            "give it the name of the file",
+		"--platform ecs --html no/such/a.html":                    "use a folder that exists",
+		"--platform ecs --csv " + bad:                             "line 3",
+		"--platform ecs --scenario jump --csv a.csv":              "none of the others",
 	} {
 		term := newTerminal(t, clouds.CloudWatch)
 		assert.Equal(t, 1, term.run(append([]string{"simulate"}, strings.Fields(args)...)...), args)
@@ -146,7 +174,7 @@ func TestSimulateFlagsHaveTheModulesNamesAndDefaults(t *testing.T) {
 		for _, input := range []string{"slots_per_instance", "interval_seconds", "min_instances", "max_instances", "target_utilization", "startup_seconds", "hold_seconds"} {
 			declared := regexp.MustCompile(`(?s)variable "` + input + `" \{.*?\n  default += (\S+)`).FindStringSubmatch(variables)
 			require.NotNil(t, declared, input)
-			assert.Equal(t, declared[1], flags.Lookup(strings.ReplaceAll(input, "_", "-")).DefValue, "%s of %s", input, platform)
+			assert.Equal(t, strings.Replace(declared[1], "null", "0", 1), flags.Lookup(strings.ReplaceAll(input, "_", "-")).DefValue, "%s of %s", input, platform)
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 	"github.com/scalesignal/scalesignal/cmd/internal/tune"
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
 const goalFlag = "p95-wait-seconds"
@@ -30,7 +31,7 @@ func newTuneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "tune --platform ecs|cloudrun|containerapps --p95-wait-seconds N",
 		Short: "Find the cheapest settings that keep a workload's wait under a goal",
-		Long: "Searches the wait target, the utilisation, the hold and the minimum with the simulator, checks the cheapest on\n" +
+		Long: "Searches the wait target and the minimum with the simulator, checks the cheapest on\n" +
 			"other seeds, and prints lines to paste into the module. It takes the flags of simulate: a setting that you give is\n" +
 			"fixed. If no settings meet the goal, it says what limits the wait and exits with status 1. Its results are modelled.",
 		Example: "  scalesignal tune --platform ecs --csv jobs.csv --p95-wait-seconds 30 --instance-hour-price 0.05 --html tune.html\n" +
@@ -42,7 +43,7 @@ func newTuneCommand() *cobra.Command {
 	flags.Float64Var(&o.goal, goalFlag, 0, "the goal: 95% of jobs wait no longer than this")
 	o.addFlags(command)
 	flags.Lookup("baseline").Hidden = true
-	for _, name := range []string{"target-wait-seconds", "target-utilization", "hold-seconds", "min-instances"} {
+	for _, name := range []string{settings.TargetWait.Flag(), settings.MinInstances.Flag()} {
 		searched := flags.Lookup(name)
 		searched.DefValue = "0" // which the help leaves out
 		searched.Usage, _, _ = strings.Cut(searched.Usage, ";")
@@ -60,8 +61,6 @@ func (o tuneOptions) run(command *cobra.Command) error {
 		return fmt.Errorf("--p95-wait-seconds is %g: use more than 0 and at most 86400", o.goal)
 	case o.config.Baseline:
 		return errors.New("--baseline has no module to tune: leave it out, or use scalesignal simulate")
-	case !flags.Changed("target-wait-seconds"):
-		o.config.TargetWaitSeconds = 1 // any target, so that the flags are checked as for the Wait policy
 	}
 	w, err := o.load(command)
 	if err != nil {
@@ -73,7 +72,8 @@ func (o tuneOptions) run(command *cobra.Command) error {
 	// The random scenario's seed draws a whole other fleet, so like a file it keeps its jobs.
 	sameJobs := o.csv != "" || w.Fleet != nil
 	outcome, err := tune.Run(command.Context(), tune.Problem{
-		Config: o.config, Fixed: flags.Changed, Goal: o.goal, Progress: tuningPrinter(command.ErrOrStderr(), time.Now),
+		Config: o.config, KeepTarget: !o.defaultTarget, KeepMinimum: flags.Changed(settings.MinInstances.Flag()),
+		Goal: o.goal, Progress: tuningPrinter(command.ErrOrStderr(), time.Now),
 		Workload: func(seed uint64) workload.Workload {
 			if sameJobs {
 				return w
@@ -111,24 +111,29 @@ func (o tuneOptions) simulateCommand(flags *pflag.FlagSet) string {
 	line := "scalesignal simulate"
 	flags.VisitAll(func(flag *pflag.Flag) {
 		switch flag.Name {
-		case goalFlag, "json", "html", "peer", "target-wait-seconds", "target-utilization", "hold-seconds", "min-instances":
+		case goalFlag, "json", "html", "peer", settings.TargetWait.Flag(), settings.MinInstances.Flag():
 		default:
+			value := flag.Value.String()
+			if list, ok := flag.Value.(pflag.SliceValue); ok {
+				value = strings.Join(list.GetSlice(), ",")
+			}
 			if flag.Changed {
-				line += " --" + flag.Name + "=" + shellWord(flag.Value.String())
+				line += " --" + flag.Name + "=" + shellWord(value)
 			}
 		}
 	})
 	if len(o.peers) > 0 {
 		line += " --peer=" + strings.Join(o.peers, ",")
 	}
-	c := o.config
-	return fmt.Sprintf("%s --target-wait-seconds=%g --target-utilization=%g --hold-seconds=%d --min-instances=%d",
-		line, c.TargetWaitSeconds, c.TargetUtilization, c.HoldSeconds, c.MinInstances)
+	if o.config.TargetWaitSeconds > 0 {
+		line += fmt.Sprintf(" --%s=%g", settings.TargetWait.Flag(), o.config.TargetWaitSeconds)
+	}
+	return fmt.Sprintf("%s --%s=%d", line, settings.MinInstances.Flag(), o.config.MinInstances)
 }
 
 // shellWord quotes text for a POSIX shell, unless it needs no quotes.
 func shellWord(text string) string {
-	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
+	if regexp.MustCompile(`^[\w.,/-]+$`).MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

@@ -94,7 +94,7 @@ func TestTuneRefusals(t *testing.T) {
 		"--platform ecs --p95-wait-seconds 0":                       "use more than 0",
 		"--p95-wait-seconds 30":                                     "use ecs, cloudrun or containerapps",
 		"--platform ecs --p95-wait-seconds 30 --baseline":           "has no module to tune",
-		"--platform ecs --p95-wait-seconds 30 --hold-seconds 0":     "use 1 to 86400",
+		"--platform ecs --p95-wait-seconds 30 --hold-seconds 0":     "from 1 to 86400",
 		`--platform ecs --p95-wait-seconds 30 --per-queue {"a":{}}`: "use this workload's queues",
 	} {
 		term := newTerminal(t, clouds.CloudWatch)

@@ -22,7 +22,13 @@ type intendedBreak struct {
 }
 
 // intended is emptied at each release.
-var intended = []intendedBreak{}
+var intended = []intendedBreak{
+	{step: "To model Demand, add `--policy demand`"},
+	{
+		"TestCommand/subcommands_and_flags", `scalesignal (simulate|tune) --(slots-per-instance|target-utilization|hold-seconds) was .*, and is \w+ with default zero`,
+		"To model the old defaults, add",
+	},
+}
 
 func TestEveryIntendedBreakHasAnUpgradeStep(t *testing.T) {
 	_, newest, _ := strings.Cut(readFile(t, filepath.Join(testenv.Root(t), "CHANGELOG.md")), "\n## ")

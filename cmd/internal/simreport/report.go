@@ -72,7 +72,7 @@ func (r Report) title() string {
 		policy = fmt.Sprintf("a wait target of %g s", r.TargetWaitSeconds)
 	}
 	if r.Watcher {
-		policy += " and a watcher alone"
+		policy += " and a watcher"
 	}
 	if r.Protect {
 		policy += " and ecsprotect"
@@ -81,8 +81,20 @@ func (r Report) title() string {
 }
 
 func (r Report) settings() string {
-	return fmt.Sprintf("%d jobs in %.0f minutes; %d to %d instances of %d slots, utilisation %g, start-up %d s, seed %d",
-		r.Jobs, r.Minutes, r.MinInstances, r.MaxInstances, r.SlotsPerInstance, r.TargetUtilization, r.StartupSeconds, r.Seed)
+	text := fmt.Sprintf("%d jobs in %.0f minutes; %d to %d instances of %d slots", r.Jobs, r.Minutes, r.MinInstances, r.MaxInstances, r.Slots())
+	switch {
+	case r.SlotsPerInstance == 0 && r.TrueSlots == 0:
+		text += " (made up: give --true-slots)"
+	case r.SlotsPerInstance != 0 && r.SlotsPerInstance != r.Slots():
+		text += fmt.Sprintf(" (%d stated)", r.SlotsPerInstance)
+	}
+	if r.TargetUtilization > 0 {
+		text += fmt.Sprintf(", utilisation %g", r.TargetUtilization)
+	}
+	if text += fmt.Sprintf(", start-up %d s", r.Startup()); r.Startup() != r.StartupSeconds {
+		text += fmt.Sprintf(" (%d s stated)", r.StartupSeconds)
+	}
+	return fmt.Sprintf("%s, seed %d", text, r.Seed)
 }
 
 // rows begins with the headings, of which the first names the main run.
@@ -105,9 +117,13 @@ func (r Report) rows(heading string) (rows [][]string) {
 	add("first scale-out", firstScaleOut)
 	add("mean wait", func(r simulate.Result) any { return fmt.Sprintf("%.1f s", r.MeanWaitSeconds) })
 	add("p95 wait", func(r simulate.Result) any { return fmt.Sprintf("%.1f s", r.P95WaitSeconds) })
+	if r.TargetWaitSeconds > 0 {
+		add("jobs late", func(r simulate.Result) any { return fmt.Sprintf("%.1f%%", 100*r.LateShare) })
+	}
 	add("peak size", func(r simulate.Result) any { return fmt.Sprintf("%d (%d needed)", r.PeakInstances, r.NeededInstances) })
 	add("final size", func(r simulate.Result) any { return r.FinalInstances })
 	add("instance-minutes", instanceMinutes)
+	add("  starting, busy, idle", spent)
 	if r.InstanceHourPrice > 0 {
 		add("dollars a month", func(r simulate.Result) any { return fmt.Sprintf("$%.2f", r.DollarsPerMonth) })
 	}
@@ -135,6 +151,12 @@ func instanceMinutes(result simulate.Result) any {
 	return fmt.Sprintf("%.0f (%.2f × the ideal %.0f)", used, used/ideal, ideal)
 }
 
+// spent counts an instance that is stopping as busy, since it stays only to finish its jobs.
+func spent(result simulate.Result) any {
+	s := result.Spent
+	return fmt.Sprintf("%.0f, %.0f, %.0f", s.Starting, s.Busy+s.Stopping, s.Idle)
+}
+
 func rollout(result simulate.Result) any {
 	if result.OutdatedInstances > 0 {
 		return fmt.Sprintf("not ended (%d old instances left)", result.OutdatedInstances)
@@ -143,5 +165,5 @@ func rollout(result simulate.Result) any {
 }
 
 func peerName(peer simulate.Peer) string {
-	return map[simulate.Peer]string{simulate.KEDA: "KEDA", simulate.AWSRecipe: "AWS's recipe"}[peer]
+	return map[simulate.Peer]string{simulate.KEDA: "KEDA", simulate.TunedKEDA: "tuned KEDA", simulate.AWSRecipe: "AWS's recipe"}[peer]
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
@@ -29,6 +30,12 @@ func (t Tuning) WriteJSON(w io.Writer) error {
 		P95WaitSeconds  float64 `json:"p95_wait_seconds"`
 		InstanceMinutes float64 `json:"instance_minutes"`
 	}
+	type inputs struct {
+		tune.Settings
+		// These are as the user gave them, or 0.
+		TargetUtilization float64 `json:"target_utilization"`
+		HoldSeconds       int     `json:"hold_seconds"`
+	}
 	var checks []check
 	for i, r := range t.Choice.Results {
 		checks = append(checks, check{t.Choice.Seeds[i], r.P95WaitSeconds, r.InstanceMinutes})
@@ -40,7 +47,7 @@ func (t Tuning) WriteJSON(w io.Writer) error {
 		Platform simulate.Platform `json:"platform"`
 		Goal     float64           `json:"goal_p95_wait_seconds"`
 		Met      bool              `json:"goal_met"`
-		Inputs   tune.Settings     `json:"inputs"`
+		Inputs   inputs            `json:"inputs"`
 		simulate.Result
 		Checks         []check                            `json:"checks"`
 		Limits         []tune.Limit                       `json:"limits,omitempty"`
@@ -48,7 +55,8 @@ func (t Tuning) WriteJSON(w io.Writer) error {
 		Modelled       bool                               `json:"modelled"`
 		LessFavourable *Run                               `json:"less_favourable,omitempty"`
 		Peers          map[simulate.Peer]*simulate.Result `json:"peers,omitempty"`
-	}{r.Workload, r.Trace, r.Platform, t.Goal, t.Met, t.Choice.Settings, r.Result, checks, t.Limits, t.Command, true, r.LessFavourable, r.Peers})
+	}{r.Workload, r.Trace, r.Platform, t.Goal, t.Met, inputs{t.Choice.Settings, r.TargetUtilization, r.HoldSeconds}, r.Result,
+		checks, t.Limits, t.Command, true, r.LessFavourable, r.Peers})
 }
 
 // WriteText writes the lines to paste, and what they rest on.
@@ -77,8 +85,8 @@ func (t Tuning) verdict() string {
 func (t Tuning) inputs() string {
 	c := t.Report.Config
 	var text strings.Builder
-	fmt.Fprintf(&text, "# For slots_per_instance = %d, max_instances = %d, startup_seconds = %d and interval_seconds = %d.\n",
-		c.SlotsPerInstance, c.MaxInstances, max(c.StartupSeconds, 1), c.IntervalSeconds)
+	fmt.Fprintf(&text, "# For instances of %d slots, max_instances = %d, startup_seconds = %d and interval_seconds = %d.\n",
+		c.Slots(), c.MaxInstances, max(c.StartupSeconds, 1), c.IntervalSeconds)
 	if c.Platform == simulate.ContainerApps && !c.Watcher {
 		text.WriteString("# For a module with the scaler input. Without it the rule asks the watcher: tune that with --watcher.\n")
 	}
@@ -86,15 +94,24 @@ func (t Tuning) inputs() string {
 		text.WriteString("# A minimum of 0 needs the watcher input too. The watcher's cost is not counted.\n")
 	}
 	if c.TargetWaitSeconds > t.Goal && t.Met {
-		text.WriteString("# The target is above the goal: it applies only to a backlog, and allows for a start-up.\n")
+		text.WriteString("# The target is above the goal: the minimum keeps most jobs from waiting that long.\n")
 	}
-	target := "null"
-	if c.TargetWaitSeconds > 0 {
-		target = fmt.Sprint(c.TargetWaitSeconds)
+	lines := [][]string{{"target_wait_seconds", fmt.Sprint(c.TargetWaitSeconds)}, {"min_instances", fmt.Sprint(c.MinInstances)}}
+	if c.TargetWaitSeconds == 0 {
+		lines[0] = []string{"policy", `"demand"`}
 	}
-	fmt.Fprintf(&text, "target_wait_seconds = %s\ntarget_utilization  = %g\nhold_seconds        = %d\nmin_instances       = %d",
-		target, c.TargetUtilization, c.HoldSeconds, c.MinInstances)
-	return text.String()
+	if c.TargetUtilization > 0 {
+		lines = append(lines, []string{"target_utilization", fmt.Sprint(c.TargetUtilization)})
+	}
+	if c.HoldSeconds > 0 {
+		lines = append(lines, []string{"hold_seconds", fmt.Sprint(c.HoldSeconds)})
+	}
+	table := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
+	for _, line := range lines {
+		fmt.Fprintln(table, strings.Join(line, "\t= "))
+	}
+	_ = table.Flush() // a Builder takes everything
+	return strings.TrimSuffix(text.String(), "\n")
 }
 
 func (t Tuning) limits() (sentences []string) {
@@ -130,10 +147,10 @@ func (t Tuning) checked() []string {
 		}
 	}
 	if t.Report.JobsInterrupted > 0 {
-		sentences = append(sentences, "Tuning does not weigh the interrupted jobs. If they matter, give a longer --hold-seconds, or --ecsprotect on ECS.")
+		sentences = append(sentences, "Tuning does not weigh the interrupted jobs. If they matter, give --hold-seconds, or --ecsprotect on ECS.")
 	}
 	if len(t.Report.Peers) > 0 {
-		sentences = append(sentences, "The peers are not tuned: they run with the chosen settings, as far as they have them.")
+		sentences = append(sentences, "The peers run with the chosen settings, as far as they have them.")
 	}
 	return append(sentences, fmt.Sprintf("The table shows seed %d. This command repeats it:", seeds[0]))
 }

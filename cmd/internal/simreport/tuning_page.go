@@ -22,6 +22,7 @@ const (
 	dot      = "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0"
 	disc     = "M-8 0a8 8 0 1 0 16 0a8 8 0 1 0-16 0"
 	square   = "M-6-6h12v12h-12z"
+	diamond  = "M0-8l8 8-8 8-8-8z"
 	triangle = "M0-8l8 14h-16z"
 	cross    = "M-5-3l2-2 3 3 3-3 2 2-3 3 3 3-2 2-3-3-3 3-2-2 3-3z"
 )
@@ -66,7 +67,7 @@ func (t Tuning) groups() []group {
 	groups := []group{{"chosen", "choice", disc, []mark{newMark("chosen", r.P95WaitSeconds, r.InstanceMinutes)}}}
 	highest := r.InstanceMinutes
 	for _, peer := range slices.Sorted(maps.Keys(r.Peers)) {
-		result, shape := r.Peers[peer], map[string]string{"keda": square, "aws": triangle}[string(peer)]
+		result, shape := r.Peers[peer], map[string]string{"keda": square, "keda-tuned": diamond, "aws": triangle}[string(peer)]
 		groups = slices.Insert(groups, 0, group{peerName(peer), string(peer), shape, []mark{newMark(peerName(peer), result.P95WaitSeconds, result.InstanceMinutes)}})
 		highest = max(highest, result.InstanceMinutes)
 	}
@@ -74,8 +75,7 @@ func (t Tuning) groups() []group {
 		g := group{Name: name, Class: class, Shape: shape}
 		for _, trial := range all {
 			if trial.Cost() <= dearest*highest {
-				g.Marks = append(g.Marks, newMark(fmt.Sprintf("target %g s, utilisation %g, hold %d s, minimum %d",
-					trial.TargetWaitSeconds, trial.TargetUtilization, trial.HoldSeconds, trial.MinInstances), trial.Wait(), trial.Cost()))
+				g.Marks = append(g.Marks, newMark(fmt.Sprintf("target %g s, minimum %d", trial.TargetWaitSeconds, trial.MinInstances), trial.Wait(), trial.Cost()))
 			}
 		}
 		if g.Marks != nil {

@@ -1,15 +1,18 @@
 package tune
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
+)
+
+const (
+	searchSeeds, checkSeeds = 2, 4
+	// searchOffset keeps the search's seeds apart from the user's, which begin the check's.
+	searchOffset = 1000
 )
 
 type simulator func(context.Context, simulate.Config, workload.Workload) (simulate.Result, error)
@@ -17,62 +20,50 @@ type simulator func(context.Context, simulate.Config, workload.Workload) (simula
 // A lab runs simulations, one to a core, and remembers their results. The first error cancels its context,
 // after which every result is empty.
 type lab struct {
+	Problem
 	ctx      context.Context
 	fail     context.CancelCauseFunc
-	problem  Problem
 	simulate simulator
 	cores    chan struct{}
 
-	mu            sync.Mutex
-	roughly, full map[Settings]Trial
-	runs          int
+	roughTrials, checkedTrials map[Settings]Trial
+
+	mu   sync.Mutex
+	runs int
 }
 
 func newLab(ctx context.Context, p Problem, run simulator) *lab {
-	l := &lab{problem: p, simulate: run, cores: make(chan struct{}, runtime.GOMAXPROCS(0)), roughly: map[Settings]Trial{}, full: map[Settings]Trial{}}
+	l := &lab{Problem: p, simulate: run, cores: make(chan struct{}, runtime.GOMAXPROCS(0)), roughTrials: map[Settings]Trial{}, checkedTrials: map[Settings]Trial{}}
 	l.ctx, l.fail = context.WithCancelCause(ctx)
 	return l
 }
 
-// rough tries settings on the search's seeds. It stops at the first if that waits over bar or costs over budget.
-func (l *lab) rough(s Settings, bar, budget float64) Trial {
-	config := s.In(l.problem.Config).Roughly()
-	config.Seed += searchOffset
-	trial := l.extend(l.roughly, "searching", s, config, 1)
-	if trial.Wait() > bar || trial.Results[0].InstanceMinutes > budget {
-		return trial
+// rough tries settings in quick runs on the search's seeds.
+func (l *lab) rough(s Settings) Trial {
+	if _, tried := l.roughTrials[s]; !tried {
+		l.roughTrials[s] = l.try("searching", s, s.In(l.Config).Roughly(), l.Config.Seed+searchOffset, searchSeeds)
 	}
-	return l.extend(l.roughly, "searching", s, config, searchSeeds)
+	return l.roughTrials[s]
 }
 
-// check tries settings in full on the check's seeds. It stops at the first two if either waits over goal.
-func (l *lab) check(s Settings, goal float64) Trial {
-	config := s.In(l.problem.Config)
-	if trial := l.extend(l.full, "checking", s, config, 2); trial.Wait() > goal {
-		return trial
+// check tries settings in full on the check's seeds.
+func (l *lab) check(s Settings) Trial {
+	if _, tried := l.checkedTrials[s]; !tried {
+		l.checkedTrials[s] = l.try("checking", s, s.In(l.Config), l.Config.Seed, checkSeeds)
 	}
-	return l.extend(l.full, "checking", s, config, checkSeeds)
+	return l.checkedTrials[s]
 }
 
-// extend returns a trial with results for at least so many seeds, counted from the config's.
-func (l *lab) extend(trials map[Settings]Trial, stage string, s Settings, config simulate.Config, seeds int) Trial {
-	l.mu.Lock()
-	trial := trials[s]
-	l.mu.Unlock()
-
-	var missing []uint64
-	for i := len(trial.Seeds); i < seeds; i++ {
-		missing = append(missing, config.Seed+uint64(i))
+func (l *lab) try(stage string, s Settings, config simulate.Config, firstSeed, seeds uint64) Trial {
+	trial := Trial{Settings: s}
+	for i := range seeds {
+		trial.Seeds = append(trial.Seeds, firstSeed+i)
 	}
-	trial = Trial{s, slices.Concat(trial.Seeds, missing), slices.Concat(trial.Results, each(missing, func(seed uint64) simulate.Result {
+	trial.Results = each(trial.Seeds, func(seed uint64) simulate.Result {
 		config := config
-		config.Seed = seed
-		return l.run(stage, config, l.problem.Workload)
-	}))}
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	trials[s] = trial
+		config.Seed, config.KeepTimeline = seed, false
+		return l.run(stage, config, l.Workload)
+	})
 	return trial
 }
 
@@ -86,21 +77,12 @@ func (l *lab) run(stage string, config simulate.Config, jobs func(seed uint64) w
 	if err != nil {
 		l.fail(err)
 	}
-	result.Timeline = nil // hundreds of them would fill the memory
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.runs++
-	l.problem.Progress(stage, l.runs)
+	l.Progress(stage, l.runs)
 	return result
-}
-
-// tried lists the rough trials, the cheapest first.
-func (l *lab) tried() []Trial {
-	return slices.SortedFunc(maps.Values(l.roughly), func(a, b Trial) int {
-		return cmp.Or(cmp.Compare(a.Cost(), b.Cost()), cmp.Compare(a.Wait(), b.Wait()), cmp.Compare(a.MinInstances, b.MinInstances),
-			cmp.Compare(a.TargetWaitSeconds, b.TargetWaitSeconds), cmp.Compare(a.TargetUtilization, b.TargetUtilization), cmp.Compare(a.HoldSeconds, b.HoldSeconds))
-	})
 }
 
 // each maps its inputs side by side.

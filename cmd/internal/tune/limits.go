@@ -21,18 +21,18 @@ type Limit struct {
 }
 
 // limits eases one thing at a time from the safest settings, and lists those that matter, the greatest first.
-func (t *tuner) limits() []Limit {
+func (l *lab) limits() []Limit {
 	// ease returns the wait with the safest settings of a changed problem.
 	ease := func(change func(*Problem)) float64 {
-		p := t.Problem
+		p := l.Problem
 		change(&p)
-		return t.run("finding the limits", newSpace(p).safest().In(p.Config).Roughly(), p.Workload).P95WaitSeconds
+		return l.run("finding the limits", p.safest().In(p.Config).Roughly(), p.Workload).P95WaitSeconds
 	}
 	before := ease(func(*Problem) {})
 	limits := each([]func() Limit{
 		func() Limit {
-			size, wait := t.Config.MaxInstances, before
-			for wait > t.Goal && size < simulate.MostInstances {
+			size, wait := l.Config.MaxInstances, before
+			for wait > l.Goal && size < simulate.MostInstances {
 				larger := min(2*size, simulate.MostInstances)
 				shorter := ease(func(p *Problem) { p.Config.MaxInstances = larger })
 				if shorter >= wait {
@@ -40,28 +40,28 @@ func (t *tuner) limits() []Limit {
 				}
 				size, wait = larger, shorter
 			}
-			return Limit{"maximum", fmt.Sprintf("with up to %d instances, not %d", size, t.Config.MaxInstances), wait}
+			return Limit{"maximum", fmt.Sprintf("with up to %d instances, not %d", size, l.Config.MaxInstances), wait}
 		},
 		func() Limit {
-			return Limit{"start-up", fmt.Sprintf("if instances started at once, not in %d s", t.Config.StartupSeconds),
-				ease(func(p *Problem) { p.Config.StartupSeconds = 0 })}
+			return Limit{"start-up", fmt.Sprintf("if instances started at once, not in %d s", l.Config.Startup()),
+				ease(func(p *Problem) { p.Config.StartupSeconds, p.Config.TrueStartupSeconds = 0, 0 })}
 		},
 		func() Limit {
-			return Limit{"fetch pauses", fmt.Sprintf("if workers did not pause %d ms after each fetch", t.Config.FetchPauseMillis),
+			return Limit{"fetch pauses", fmt.Sprintf("if workers did not pause %d ms after each fetch", l.Config.FetchPauseMillis),
 				ease(func(p *Problem) { p.Config.FetchPauseMillis = 0 })}
 		},
 		func() Limit {
 			return Limit{"job length", "if jobs took half as long, and so freed their slots sooner",
-				ease(func(p *Problem) { p.Workload = func(seed uint64) workload.Workload { return halved(t.Workload(seed)) } })}
+				ease(func(p *Problem) { p.Workload = func(seed uint64) workload.Workload { return halved(l.Workload(seed)) } })}
 		},
 		func() Limit {
-			return Limit{"fixed settings", "if the minimum, utilisation, hold and wait target were all left to the search",
-				ease(func(p *Problem) { p.Fixed = func(string) bool { return false } })}
+			return Limit{"fixed settings", "if the minimum and the wait target were left to the search",
+				ease(func(p *Problem) { p.KeepMinimum, p.KeepTarget = false, p.Config.TargetWaitSeconds == 0 })}
 		},
 	}, func(try func() Limit) Limit { return try() })
 
-	limits = slices.DeleteFunc(limits, func(l Limit) bool {
-		return l.P95WaitSeconds >= before || l.P95WaitSeconds > max(matters*before, t.Goal)
+	limits = slices.DeleteFunc(limits, func(limit Limit) bool {
+		return limit.P95WaitSeconds >= before || limit.P95WaitSeconds > max(matters*before, l.Goal)
 	})
 	slices.SortStableFunc(limits, func(a, b Limit) int { return cmp.Compare(a.P95WaitSeconds, b.P95WaitSeconds) })
 	return limits

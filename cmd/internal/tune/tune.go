@@ -1,34 +1,36 @@
-// Package tune finds the cheapest settings with which a simulated fleet meets a goal for its jobs' wait.
+// Package tune finds the cheapest wait target and minimum with which a simulated fleet meets a goal for its jobs' wait.
 //
 // It searches with rough runs, which are quick, and checks what it finds with full runs on other seeds.
 // Which runs it makes depends only on their results, so the outcome is the same on any number of cores.
 package tune
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
+	"github.com/scalesignal/scalesignal/internal/settings"
 )
 
 const (
-	searchSeeds, checkSeeds = 3, 5
-	// searchOffset keeps the search's seeds apart from the user's, which begin the check's.
-	searchOffset = 1000
-	// searches bounds how often a failed check sends the search on. After that the settings only grow safer.
-	searches = 4
+	// mostChecks bounds the candidates that are checked. After that the safest is given a higher minimum.
+	mostChecks = 4
 	// nearBest is how far above the shortest possible wait a fleet may be, and still be called the best.
 	nearBest = 1.05
+	// leastSaving is the share of the cost that a longer target must save. Less is noise.
+	leastSaving = 0.01
 )
 
 // A Problem is what to tune, and for what.
 type Problem struct {
 	// Config has every setting that is not searched. Its MinInstances is the lowest to try.
 	Config simulate.Config
-	// Fixed says whether the user gave a flag, such as "hold-seconds", whose value in Config must then stay.
-	Fixed func(flag string) bool
+	// KeepTarget and KeepMinimum leave that setting as Config has it.
+	KeepTarget, KeepMinimum bool
 	// Workload returns the jobs for a seed. It is called from several goroutines.
 	Workload func(seed uint64) workload.Workload
 	// Goal is the longest p95 wait, in seconds.
@@ -37,18 +39,16 @@ type Problem struct {
 	Progress func(stage string, runs int)
 }
 
-// Settings are the inputs that are searched, by their names in the modules.
+// Settings are the inputs that are searched.
 type Settings struct {
-	// TargetWaitSeconds is 0 if the user asked for the Demand policy.
+	// TargetWaitSeconds is 0 under the Demand policy.
 	TargetWaitSeconds float64 `json:"target_wait_seconds,omitempty"`
-	TargetUtilization float64 `json:"target_utilization"`
-	HoldSeconds       int     `json:"hold_seconds"`
 	MinInstances      int     `json:"min_instances"`
 }
 
 // In returns a run with these settings.
 func (s Settings) In(c simulate.Config) simulate.Config {
-	c.TargetWaitSeconds, c.TargetUtilization, c.HoldSeconds, c.MinInstances = s.TargetWaitSeconds, s.TargetUtilization, s.HoldSeconds, s.MinInstances
+	c.TargetWaitSeconds, c.MinInstances = s.TargetWaitSeconds, s.MinInstances
 	return c
 }
 
@@ -89,69 +89,104 @@ type Outcome struct {
 
 // Run tunes.
 func Run(ctx context.Context, p Problem) (Outcome, error) {
-	return newTuner(ctx, p, simulateQuietly).tune()
+	return newLab(ctx, p, simulateQuietly).tune()
 }
 
 func simulateQuietly(ctx context.Context, c simulate.Config, w workload.Workload) (simulate.Result, error) {
 	return simulate.Run(ctx, c, w, nil)
 }
 
-type tuner struct {
-	Problem
-	*lab
-	space    space
-	rejected []Trial
-}
-
-func newTuner(ctx context.Context, p Problem, run simulator) *tuner {
-	return &tuner{Problem: p, lab: newLab(ctx, p, run), space: newSpace(p)}
-}
-
-func (t *tuner) tune() (Outcome, error) {
-	safest := t.space.safest()
-	shortest := t.rough(safest, math.Inf(1), math.Inf(1)).Wait()
-	goal := t.Goal
-	var choice Trial
-	if shortest <= goal || t.check(safest, math.Inf(1)).Wait() <= goal {
-		choice = t.cheapest(goal, max(goal, shortest))
+func (l *lab) tune() (Outcome, error) {
+	choice, found := l.cheapest(l.Goal)
+	if !found {
+		choice, _ = l.cheapest(nearBest * l.check(l.safest()).Wait())
 	}
-	if choice.Results == nil {
-		t.rejected, goal = nil, nearBest*t.check(safest, math.Inf(1)).Wait()
-		choice = t.cheapest(goal, max(goal, shortest))
-	}
-	outcome := Outcome{Choice: choice, Met: choice.Wait() <= t.Goal, Tried: t.tried(), Rejected: t.rejected}
+	outcome := Outcome{Choice: choice, Met: choice.Wait() <= l.Goal, Tried: byCost(l.roughTrials)}
+	outcome.Rejected = slices.DeleteFunc(byCost(l.checkedTrials), func(t Trial) bool { return t.Wait() <= max(l.Goal, choice.Wait()) })
 	if !outcome.Met {
-		outcome.Limits = t.limits()
+		outcome.Limits = l.limits()
 	}
-	outcome.Runs = t.runs
-	return outcome, context.Cause(t.ctx)
+	outcome.Runs = l.runs
+	return outcome, context.Cause(l.ctx)
 }
 
-// cheapest returns the first candidate that meets a goal in the check, or no trial if even the safest fails.
-// The search aims at a rough wait of bar, which falls with each candidate that fails.
-func (t *tuner) cheapest(goal, bar float64) Trial {
-	shapes, candidate := t.space.coarse(), t.space.safest()
-	for attempt := 0; t.ctx.Err() == nil; attempt++ {
-		candidate = t.space.safer(candidate)
-		if attempt < searches {
-			if found := t.search(shapes, bar); found.Results != nil {
-				candidate, bar = found.Settings, found.Wait()
-			}
+// cheapest returns the first candidate that meets a goal in the check. It is false if even the safest settings fail.
+func (l *lab) cheapest(goal float64) (Trial, bool) {
+	passes := func(s Settings) bool { return l.check(s).Wait() <= goal }
+	candidates, fallback := l.candidates(goal), Settings{l.targets()[0], l.Config.MinInstances}
+	for _, candidate := range candidates[:min(len(candidates), mostChecks)] {
+		if passes(candidate.Settings) {
+			return l.check(candidate.Settings), true
 		}
-		checked := t.check(candidate, goal)
-		if checked.Wait() <= goal {
-			return checked
-		}
-		if t.rejected = append(t.rejected, checked); candidate == t.space.safest() {
+	}
+	if !passes(l.safest()) {
+		return Trial{}, false
+	}
+	fallback, _ = lowestMinimum(fallback, l.safest().MinInstances, passes)
+	return l.check(fallback), true
+}
+
+// candidates has each target with the lowest minimum that meets the goal in rough runs, the cheapest first.
+// A longer target needs no lower a minimum, so each search begins where the last one ended.
+func (l *lab) candidates(goal float64) (found []Trial) {
+	lowest, highest, cheapest := l.Config.MinInstances, l.safest().MinInstances, math.Inf(1)
+	for _, target := range l.targets() {
+		s, ok := lowestMinimum(Settings{target, lowest}, highest, func(s Settings) bool { return l.rough(s).Wait() <= goal })
+		if !ok {
 			break
 		}
-		// One seed can miss by far where another does not miss at all, so a miss only halves the bar.
-		bar *= max(goal/checked.Wait(), 0.5)
-		shapes = t.space.around(candidate)
+		trial := l.rough(s)
+		if trial.Cost() < (1-leastSaving)*cheapest {
+			found, cheapest = slices.Insert(found, 0, trial), trial.Cost()
+		}
+		// Any higher minimum would by itself cost more than the cheapest so far.
+		lowest, highest = s.MinInstances, min(highest, int(cheapest/max(trial.Results[0].Minutes, 1)))
 	}
-	return Trial{}
+	return found
 }
 
-func (t *tuner) wasRejected(s Settings) bool {
-	return slices.ContainsFunc(t.rejected, func(r Trial) bool { return r.Settings == s })
+// lowestMinimum raises the minimum of some settings no more than it must. It tries them as they are first, since that is the likeliest.
+func lowestMinimum(from Settings, highest int, passes func(Settings) bool) (Settings, bool) {
+	if passes(from) {
+		return from, true
+	}
+	raised := func(by int) Settings { return Settings{from.TargetWaitSeconds, from.MinInstances + 1 + by} }
+	found := raised(sort.Search(max(highest-from.MinInstances, 0), func(by int) bool { return passes(raised(by)) }))
+	return found, found.MinInstances <= highest
+}
+
+// safest has the shortest wait that the search can reach.
+func (p Problem) safest() Settings {
+	if p.KeepMinimum {
+		return Settings{p.targets()[0], p.Config.MinInstances}
+	}
+	return Settings{p.targets()[0], p.Config.MaxInstances}
+}
+
+// targets begins with the shortest that draws no warning from the module. It goes past the goal, since one
+// job in twenty may wait longer than that.
+func (p Problem) targets() []float64 {
+	c := p.Config
+	if p.KeepTarget {
+		return []float64{c.TargetWaitSeconds}
+	}
+	shortest := float64(c.StartupSeconds + c.IntervalSeconds + 30)
+	if c.Platform == simulate.ContainerApps && !c.Watcher {
+		shortest = max(shortest, float64(c.StartupSeconds+60)) // the size goes through Log Analytics
+	}
+	all := []float64{shortest}
+	for _, factor := range []float64{0.5, 0.7, 0.85, 1, 1.4, 2} {
+		all = append(all, min(max(math.Round(factor*max(p.Goal, shortest)), shortest), settings.TargetWait.Max))
+	}
+	return slices.Compact(all)
+}
+
+func byCost(trials map[Settings]Trial) (all []Trial) {
+	for _, trial := range trials {
+		all = append(all, trial)
+	}
+	slices.SortFunc(all, func(a, b Trial) int {
+		return cmp.Or(cmp.Compare(a.Cost(), b.Cost()), cmp.Compare(a.TargetWaitSeconds, b.TargetWaitSeconds), cmp.Compare(a.MinInstances, b.MinInstances))
+	})
+	return all
 }
