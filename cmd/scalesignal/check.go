@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -46,21 +44,9 @@ Each flag overrides the environment variable in brackets.`,
 	return command
 }
 
-// A listingStore keeps its last answer, since a snapshot does not tell an empty queue from a missing one.
-type listingStore struct {
-	*store
-	listed atomic.Pointer[[]core.QueueDepth]
-}
-
-func (s *listingStore) Depth(ctx context.Context) ([]core.QueueDepth, error) {
-	depths, err := s.store.Depth(ctx)
-	s.listed.Store(&depths)
-	return depths, err
-}
-
 // check pushes by itself, since a sampler would push a second time as it shuts down.
 func check(ctx context.Context, w *watcher, out io.Writer) error {
-	source := &listingStore{store: w.store}
+	source := newListingStore(w.store, w.config.Queues)
 	config := w.config
 	config.Source, config.Sinks = source, nil
 	config.Instance = "" // a name of its own, or it would write into a live process's series
@@ -77,12 +63,10 @@ func check(ctx context.Context, w *watcher, out io.Writer) error {
 	switch err := snapshot.ReadErr; {
 	case err == nil:
 		readErr = printGauges(out, w.store, snapshot)
-		asking, cancel := context.WithTimeout(ctx, sampler.Config().ReadTimeout)
-		defer cancel()
-		for _, doubt := range append(unlistedQueues(w.config.Queues, *source.listed.Load()), w.store.doubts(asking)...) {
+		for _, doubt := range source.findDoubts(ctx, sampler.Config().ReadTimeout) {
 			fmt.Fprintln(out, "Warning:", doubt)
 		}
-		readErr = errors.Join(readErr, checkSizing(out, w, *source.listed.Load()))
+		readErr = errors.Join(readErr, checkSizing(out, w, source))
 	case errors.Is(err, context.DeadlineExceeded): // the store's own errors already name their fix
 		readErr = fmt.Errorf("cannot read %s: %w; %s", w.store, err, fixSlowRead(err))
 	default:
@@ -122,36 +106,14 @@ func pushOnce(ctx context.Context, out io.Writer, sink cloudSink, snapshot core.
 	return nil
 }
 
-// unlistedQueues points out a misspelt queue, which would otherwise read as empty for good.
-func unlistedQueues(queues []string, depths []core.QueueDepth) (doubts []string) {
-	for _, queue := range queues {
-		if !slices.ContainsFunc(depths, func(d core.QueueDepth) bool { return d.Queue == queue }) {
-			doubts = append(doubts, fmt.Sprintf("The store does not list queue %q, so it counts as empty. If it has jobs, check its name.", queue))
-		}
-	}
-	return doubts
-}
-
-func checkSizing(out io.Writer, w *watcher, depths []core.QueueDepth) error {
+func checkSizing(out io.Writer, w *watcher, source *listingStore) error {
 	if w.config.Sizing == nil {
 		return nil
 	}
-	depths = slices.DeleteFunc(slices.Clone(depths), func(d core.QueueDepth) bool {
-		return len(w.config.Queues) > 0 && !slices.Contains(w.config.Queues, d.Queue)
-	})
-	refuse := func(queue string) error {
-		return fmt.Errorf("a wait target needs a count of running jobs, and %s gave none for %s: %s, or unset %s",
-			w.store, queue, cmp.Or(w.store.kind.toCountRunning, "use a source that counts them"), targetWaitSetting)
+	if err := source.checkCountsRunning(); err != nil {
+		return err
 	}
-	if w.store.RunningUnknown() {
-		return refuse("any queue")
-	}
-	for _, depth := range depths {
-		if depth.RunningUnknown {
-			return refuse(fmt.Sprintf("queue %.100q", depth.Queue))
-		}
-	}
-	if len(depths) == 0 {
+	if len(source.listed()) == 0 {
 		fmt.Fprintln(out, "The store lists no queue of this fleet, so it is not known to count running jobs. Check again with a job waiting.")
 	}
 	fmt.Fprintln(out, "There is no size yet, and none is sent: that takes minutes of reads, and check makes one.")

@@ -8,14 +8,17 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/status"
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/scrape"
 )
 
 // sizeTokenVariable has no flag, which other users of the machine could see.
 const sizeTokenVariable = "SCALESIGNAL_SIZE_TOKEN" //nolint:gosec // a name, not a token
 
-// A port is where the watcher answers HTTP, if its number is set. With a token it also tells the size.
+// A port is where the watcher answers HTTP, if its number is set. With a token it also tells the size, the status and the metrics.
 type port struct{ number, sizeToken string }
 
 func portFromEnv() (port, error) {
@@ -26,16 +29,40 @@ func portFromEnv() (port, error) {
 		return port{}, fmt.Errorf("%s is set but PORT is not: set the port on which to answer GET /size, or unset the token", sizeTokenVariable)
 	case targetWaitSetting.value() == "":
 		return port{}, fmt.Errorf("%s is set but %s is not, so GET /size would have no size: set a target, or unset the token", sizeTokenVariable, targetWaitSetting)
-	case strings.ContainsFunc(p.sizeToken, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return port{}, fmt.Errorf(`%s cannot be sent in a header: use printable ASCII with no spaces, and leave out "Bearer"`, sizeTokenVariable)
 	}
-	return p, nil
+	return p, checkToken(p.sizeToken)
 }
 
-func (p port) handler(sampler *core.Sampler) http.HandlerFunc {
+func checkToken(token string) error {
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return fmt.Errorf(`%s cannot be sent in a header: use printable ASCII with no spaces, and leave out "Bearer"`, sizeTokenVariable)
+	}
+	return nil
+}
+
+// newServer drops a client that goes quiet at any stage.
+func (p port) newServer(sampler *core.Sampler, keeper *status.Keeper) (*http.Server, error) {
+	routes := map[string]http.HandlerFunc{}
+	if p.sizeToken != "" {
+		metrics, err := scrape.New(sampler, scrape.Config{Token: p.sizeToken})
+		if err != nil {
+			return nil, err
+		}
+		routes["/metrics"] = metrics.ServeHTTP
+		routes["/size"] = func(w http.ResponseWriter, _ *http.Request) { writeSize(w, sampler) }
+		routes["/status"] = func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, keeper.Status()) }
+	}
+	return &http.Server{
+		Handler: p.handler(routes), ReadTimeout: 5 * time.Second,
+		WriteTimeout: 45 * time.Second, // longer than any read of the store
+		IdleTimeout:  75 * time.Second, // longer than the pause between a scaler's or a scraper's requests
+	}, nil
+}
+
+func (p port) handler(routes map[string]http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case p.sizeToken == "" || r.URL.Path != "/size":
+		switch route := routes[r.URL.Path]; {
+		case route == nil:
 			fmt.Fprintln(w, "ok") // only that the process is alive: restarting a watcher would not mend its store
 		case !p.authorizes(r):
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -44,7 +71,7 @@ func (p port) handler(sampler *core.Sampler) http.HandlerFunc {
 			w.Header().Set("Allow", "GET, HEAD")
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		default:
-			writeSize(w, sampler)
+			route(w, r)
 		}
 	}
 }
@@ -58,13 +85,16 @@ func (p port) authorizes(r *http.Request) bool {
 
 // writeSize leaves "instances" out when there is no size, so that no reader can take that for 0.
 func writeSize(w http.ResponseWriter, sampler *core.Sampler) {
+	if size, known := sampler.Size(); known {
+		writeJSON(w, http.StatusOK, size)
+	} else {
+		writeJSON(w, http.StatusServiceUnavailable, map[string]string{"error": "there is no size: GET /status says why"})
+	}
+}
+
+func writeJSON(w http.ResponseWriter, code int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
-	var body any
-	body, known := sampler.Size()
-	if !known {
-		w.WriteHeader(http.StatusServiceUnavailable)
-		body = map[string]string{"error": "there is no size: the watcher is in its first minutes, or its log says why"}
-	}
+	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(body) // it fails only if the caller has gone
 }

@@ -31,6 +31,7 @@ func newRootCommand(p platform) *cobra.Command {
 	root.AddCommand(
 		newRunCommand(p),
 		newCheckCommand(p),
+		newStatusCommand(),
 		newCostCommand(),
 		newSimulateCommand(),
 		newTuneCommand(),

@@ -4,15 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/scalesignal/scalesignal/core"
 )
 
 func newRunCommand(p platform) *cobra.Command {
@@ -21,7 +17,8 @@ func newRunCommand(p platform) *cobra.Command {
 		Short: "Watch a queue from outside its fleet, so that the fleet can scale to zero",
 		Long: `Reads the queue every interval and pushes its gauges, until SIGTERM or SIGINT.
 A store or a cloud that fails is logged and tried again. With a wait target it also pushes the fleet's size.
-If PORT is set, it answers HTTP 200 there, and GET /size to a caller that has SCALESIGNAL_SIZE_TOKEN.
+If PORT is set, it answers HTTP 200 there, and GET /size, /status and /metrics to a caller that has SCALESIGNAL_SIZE_TOKEN.
+To try it beside a fleet, use --sink none --record FILE, and replay that with simulate --record FILE.
 Each flag overrides the environment variable in brackets.`,
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -50,7 +47,7 @@ func watch(ctx context.Context, p platform, log io.Writer) error {
 
 // serve samples, and answers on the port, until stop closes.
 func (w *watcher) serve(ctx context.Context, stop <-chan struct{}, p platform, port port) error {
-	sampler, err := core.New(w.config)
+	sampler, keeper, err := w.newSampler()
 	if err != nil {
 		return err
 	}
@@ -65,17 +62,24 @@ func (w *watcher) serve(ctx context.Context, stop <-chan struct{}, p platform, p
 
 	serveErr := make(chan error, 1)
 	if port.number != "" {
+		server, err := port.newServer(sampler, keeper)
+		if err != nil {
+			return err
+		}
 		listener, err := p.listen("tcp", ":"+port.number)
 		if err != nil {
 			return fmt.Errorf("PORT is %q: use a free port's number, or unset it: %w", port.number, err)
 		}
-		server := &http.Server{ReadHeaderTimeout: 5 * time.Second, Handler: port.handler(sampler)}
 		defer server.Close()
 		go func() { serveErr <- server.Serve(listener) }()
 	}
 
+	sink := noSink
+	if w.sink != nil {
+		sink = w.sink.String()
+	}
 	sampler.Start()
-	logger.Info("scalesignal: watching", "event", "started", "store", w.store.String(), "sink", w.sink.String(), "interval", sampler.Config().Interval)
+	logger.Info("scalesignal: watching", "event", "started", "store", w.store.String(), "sink", sink, "interval", sampler.Config().Interval)
 	select {
 	case <-stop:
 		return nil

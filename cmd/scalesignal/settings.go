@@ -24,7 +24,9 @@ var (
 	storeCASetting  = setting{"store-ca", "SCALESIGNAL_STORE_CA", "the certificate of the store's private authority, as PEM text"}
 	redisKeySetting = setting{"redis-key", "SCALESIGNAL_REDIS_KEY", `each queue's key (default "{queue}")`}
 
-	sinkSetting      = setting{"sink", "SCALESIGNAL_SINK", "cloudwatch, gcm or azure (default: the one whose namespace, project or endpoint is set)"}
+	recordSetting = setting{"record", "SCALESIGNAL_RECORD", "run: append each read's counts to this file, for simulate and tune to replay"}
+
+	sinkSetting      = setting{"sink", "SCALESIGNAL_SINK", "cloudwatch, gcm, azure, or none to publish nothing (default: the one whose namespace, project or endpoint is set)"}
 	namespaceSetting = setting{"cloudwatch-namespace", "SCALESIGNAL_CLOUDWATCH_NAMESPACE", `cloudwatch: the namespace (default "ScaleSignal")`}
 	projectSetting   = setting{"gcm-project", "SCALESIGNAL_GCM_PROJECT", "gcm: the project's id"}
 	endpointSetting  = setting{"azure-endpoint", "SCALESIGNAL_AZURE_ENDPOINT", "azure: the logs ingestion URL"}
@@ -38,6 +40,7 @@ func allSettings() (all []setting) {
 		all = append(all, fromTable(s))
 	}
 	return slices.Concat(all, []setting{sourceSetting(), storeURLSetting, storeCASetting}, settingsOfSources(), []setting{
+		recordSetting,
 		sinkSetting,
 		namespaceSetting,
 		projectSetting,

@@ -39,7 +39,6 @@ func (o simulateOptions) run(command *cobra.Command) error {
 	if o.defaultTarget {
 		sayDefaultTarget(command, o.config.TargetWaitSeconds)
 	}
-	o.config.KeepTimeline = o.html != ""
 	report, err := o.simulate(command.Context(), w, command.ErrOrStderr())
 	if err != nil {
 		return err
@@ -50,25 +49,27 @@ func (o simulateOptions) run(command *cobra.Command) error {
 func (o simulateOptions) simulate(ctx context.Context, w workload.Workload, log io.Writer) (simreport.Report, error) {
 	report := simreport.Report{Workload: w.Name, Trace: o.trace, Config: o.config, Peers: map[simulate.Peer]*simulate.Result{}}
 	runs, ctx := errgroup.WithContext(ctx)
-	runs.Go(func() (err error) {
-		report.Result, err = simulate.Run(ctx, o.config, w, progressPrinter(log, time.Now))
-		return err
-	})
+	start := func(config simulate.Config, result *simulate.Result, progress func(float64)) *simreport.Plot {
+		plot := simreport.NewPlot(w.Length - w.From)
+		if o.html != "" {
+			config.OnSecond = plot.Add
+		}
+		runs.Go(func() (err error) {
+			*result, err = simulate.Run(ctx, config, w, progress)
+			return err
+		})
+		return plot
+	}
+	report.Plots = simreport.Plots{Main: start(o.config, &report.Result, progressPrinter(log, time.Now)), Peers: map[simulate.Peer]*simreport.Plot{}}
 	if o.lessFavourable {
 		worse := o.config.LessFavourable()
 		report.LessFavourable = &simreport.Run{Assumptions: worse.Assumptions}
-		runs.Go(func() (err error) {
-			report.LessFavourable.Result, err = simulate.Run(ctx, worse, w, nil)
-			return err
-		})
+		report.Plots.LessFavourable = start(worse, &report.LessFavourable.Result, nil)
 	}
-	for _, peer := range slices.Compact(slices.Sorted(slices.Values(o.peers))) {
-		result := new(simulate.Result)
-		report.Peers[simulate.Peer(peer)] = result
-		runs.Go(func() (err error) {
-			*result, err = simulate.Run(ctx, o.config.Beside(simulate.Peer(peer)), w, nil)
-			return err
-		})
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(o.peers))) {
+		peer := simulate.Peer(name)
+		report.Peers[peer] = new(simulate.Result)
+		report.Plots.Peers[peer] = start(o.config.Beside(peer), report.Peers[peer], nil)
 	}
 	err := runs.Wait()
 	return report, err

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -22,13 +21,14 @@ import (
 
 // simulateOptions are the flags of simulate, which tune takes too.
 type simulateOptions struct {
-	config                        simulate.Config
-	scenario, csv, html, perQueue string
-	columns                       workload.Columns
-	policy                        string
-	tells                         []string
-	peers                         []string
-	json, lessFavourable          bool
+	output
+	config                  simulate.Config
+	scenario, csv, perQueue string
+	columns                 workload.Columns
+	policy                  string
+	tells                   []string
+	peers                   []string
+	lessFavourable          bool
 	// defaultTarget says that the user chose no policy.
 	defaultTarget bool
 	// trace is what was read from csv.
@@ -51,8 +51,7 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.BoolVar(&c.Embed, "embed", false, "the workers embed the library, even with --watcher")
 	flags.BoolVar(&c.Protect, "ecsprotect", false, "protect busy ECS tasks from scale-in")
 	flags.Float64Var(&c.InstanceHourPrice, "instance-hour-price", 0, "the `dollars` that an instance costs an hour; adds dollars a month")
-	flags.BoolVar(&o.json, "json", false, "print one JSON object in place of the table")
-	flags.StringVar(&o.html, "html", "", "also write a page with plots to this `file`")
+	o.output.addFlags(command)
 
 	flags.Float64Var(&c.TargetWaitSeconds, settings.TargetWait.Flag(), 0, settings.TargetWait.Meaning+"; by default the start-up plus 80 s")
 	flags.IntVar(&c.SlotsPerInstance, settings.Slots.Flag(), 0, settings.Slots.Meaning)
@@ -96,7 +95,7 @@ func (o *simulateOptions) load(command *cobra.Command) (w workload.Workload, err
 	if o.defaultTarget = waits && o.config.TargetWaitSeconds == 0; o.defaultTarget {
 		o.config.TargetWaitSeconds = settings.TargetWait.Min // until the workload has had its say on the start-up
 	}
-	if err := cmp.Or(o.config.Validate(), o.checkPage(command.InOrStdin())); err != nil {
+	if err := cmp.Or(o.config.Validate(), o.checkPage(), o.checkPageSparesInput(command.InOrStdin())); err != nil {
 		return w, err
 	}
 	switch {
@@ -146,19 +145,9 @@ func (o simulateOptions) checkPeers() error {
 	return nil
 }
 
-func (o simulateOptions) checkPage(stdin io.Reader) error {
-	if strings.HasPrefix(o.html, "--") {
-		return fmt.Errorf("--html is %q: give it the name of the file to write", o.html)
-	}
-	if _, err := os.Stat(filepath.Dir(o.html)); err != nil {
-		return fmt.Errorf("--html is %q: use a folder that exists: %w", o.html, err)
-	}
-	switch page, _ := os.Stat(o.html); {
-	case page == nil:
-	case page.IsDir():
-		return fmt.Errorf("--html is %q, a folder: give it the name of the file to write", o.html)
-	case os.SameFile(page, o.csvInfo(stdin)):
-		return fmt.Errorf("--html is %q, the file that --csv reads, and would overwrite it: use another name", o.html)
+func (o simulateOptions) checkPageSparesInput(stdin io.Reader) error {
+	if page, err := os.Stat(o.html); err == nil && os.SameFile(page, o.csvInfo(stdin)) {
+		return fmt.Errorf("--html is %q, the file that is read, and would overwrite it: use another name", o.html)
 	}
 	return nil
 }
@@ -190,27 +179,4 @@ func (o *simulateOptions) readCSV(command *cobra.Command) (workload.Workload, er
 	o.trace = &trace
 	command.PrintErrf("%s: %s\n", name, trace)
 	return workload.Recorded(name, trace.Jobs), nil
-}
-
-// A printable is the result of simulate or of tune.
-type printable interface {
-	WriteText(io.Writer) error
-	WriteJSON(io.Writer) error
-	WriteHTML(io.Writer) error
-}
-
-// print writes the page last, so that a failure to write it does not lose a long run's result.
-func (o simulateOptions) print(result printable, stdout io.Writer) error {
-	write := result.WriteText
-	if o.json {
-		write = result.WriteJSON
-	}
-	if err := write(stdout); err != nil || o.html == "" {
-		return err
-	}
-	var page bytes.Buffer
-	if err := cmp.Or(result.WriteHTML(&page), os.WriteFile(o.html, page.Bytes(), 0o644)); err != nil {
-		return fmt.Errorf("write --html: %w", err)
-	}
-	return nil
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/scalesignal/scalesignal/sink/gcm"
 )
 
+// noSink is the value of --sink that publishes nothing.
+const noSink = "none"
+
 // A cloudSink is a sink that says where it sends.
 type cloudSink interface {
 	core.Sink
@@ -48,7 +51,11 @@ func chooseSink() (sinkKind, error) {
 	}
 	switch {
 	case sinkSetting.value() != "" || len(implied) == 0:
-		return choose(sinkSetting, byName)
+		kind, err := choose(sinkSetting, byName)
+		if err != nil {
+			err = fmt.Errorf("%w, or %s to publish nothing", err, noSink)
+		}
+		return kind, err
 	case len(implied) > 1:
 		return sinkKind{}, fmt.Errorf("both %s and %s are set: choose a cloud with %s", implied[0].sign, implied[1].sign, sinkSetting)
 	}

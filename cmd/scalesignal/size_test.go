@@ -49,7 +49,7 @@ func startVirtualWatcher(t *testing.T, token string, flags ...string) *virtualWa
 	w, err := openWatcher(t.Context(), v.platform, &v.stderr)
 	require.NoError(t, err)
 	w.store.Close()
-	w.store.source, v.config = &v.store, w.config
+	w.store.source, v.config = doubter{&v.store}, w.config
 
 	listener := bufconn.Listen(1 << 16)
 	v.platform.listen = func(string, string) (net.Listener, error) { return listener, nil }
@@ -135,7 +135,7 @@ func TestEachSizingFlagReachesTheSampler(t *testing.T) {
 	})
 }
 
-func TestOnlyTheSizeWantsTheToken(t *testing.T) {
+func TestEveryRouteButTheHealthCheckWantsTheToken(t *testing.T) {
 	for _, c := range []struct {
 		token, method, path, authorization string
 		status                             int
@@ -146,6 +146,10 @@ func TestOnlyTheSizeWantsTheToken(t *testing.T) {
 		{sizeToken, http.MethodGet, "/", "", http.StatusOK, "ok\n"},
 		{sizeToken, http.MethodPost, "//health/../z", "", http.StatusOK, "ok\n"},
 		{sizeToken, http.MethodGet, "/size", "", http.StatusUnauthorized, ""},
+		{sizeToken, http.MethodGet, "/status", "", http.StatusUnauthorized, ""},
+		{sizeToken, http.MethodGet, "/metrics", "", http.StatusUnauthorized, ""},
+		{"", http.MethodGet, "/status", "", http.StatusOK, "ok\n"},
+		{"", http.MethodGet, "/metrics", "", http.StatusOK, "ok\n"},
 		{sizeToken, http.MethodGet, "/size", bearer + "0", http.StatusUnauthorized, ""},
 		{sizeToken, http.MethodGet, "/size", "Basic " + sizeToken, http.StatusUnauthorized, ""},
 		{sizeToken, http.MethodPost, "/size", bearer, http.StatusMethodNotAllowed, ""},

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"github.com/scalesignal/scalesignal/core"
 )
 
 // A watcher is what run and check share. Its store is the caller's to close, and its sink that of whoever pushes.
-// A dry run has no sink.
+// A dry run has no sink, nor has --sink none.
 type watcher struct {
 	config core.Config
 	store  *store
@@ -21,6 +22,12 @@ func openWatcher(ctx context.Context, p platform, log io.Writer) (*watcher, erro
 	w, err := openReader(ctx, log)
 	if err != nil {
 		return nil, err
+	}
+	if strings.EqualFold(sinkSetting.value(), noSink) {
+		if w.config.Sizing != nil {
+			w.config.Sizing.Shadow = true
+		}
+		return w, nil
 	}
 	if w.sink, err = p.openSink(ctx); err != nil {
 		w.store.Close()

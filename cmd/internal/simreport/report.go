@@ -26,6 +26,7 @@ type Report struct {
 	LessFavourable *Run `json:"less_favourable,omitempty"`
 	// Peers ran on the same workload.
 	Peers map[simulate.Peer]*simulate.Result `json:"peers,omitempty"`
+	Plots Plots                              `json:"-"`
 }
 
 // Run is a result with its assumptions.

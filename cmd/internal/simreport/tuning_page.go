@@ -1,6 +1,7 @@
 package simreport
 
 import (
+	_ "embed" // for the page's body
 	"fmt"
 	"io"
 	"maps"
@@ -8,8 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/page"
 	"github.com/scalesignal/scalesignal/cmd/internal/tune"
 )
+
+//go:embed tune.html
+var tuneBody string
 
 const (
 	scatterHeight = 340
@@ -30,8 +35,8 @@ const (
 type scatter struct {
 	Title          string
 	Groups         []group
-	XTicks, YTicks []tick
-	Goal           tick
+	XTicks, YTicks []page.Tick
+	Goal           page.Tick
 }
 
 type group struct {
@@ -47,10 +52,10 @@ type mark struct {
 // WriteHTML writes one page that plots cost against wait.
 func (t Tuning) WriteHTML(w io.Writer) error {
 	r := t.Report
-	return writePage(w, "tune.html", map[string]any{
-		"Title": t.title(), "Settings": fmt.Sprintf("%d jobs in %.0f minutes; %d runs", r.Jobs, r.Minutes, t.Runs), "Caveat": caveat, "Rows": r.rows("chosen"),
+	return page.Write(w, tuneBody, map[string]any{
+		"Title": t.title(), "Subtitle": fmt.Sprintf("%d jobs in %.0f minutes; %d runs", r.Jobs, r.Minutes, t.Runs), "Caveat": caveat, "Rows": r.rows("chosen"),
 		"Verdict": t.verdict(), "Inputs": t.inputs(), "Limits": t.limits(), "Checked": strings.Join(t.checked(), " "), "Command": t.Command,
-		"Width": plotWidth, "Height": scatterHeight, "Plot": t.plot(),
+		"Width": page.Width, "Height": scatterHeight, "Plot": t.plot(),
 	})
 }
 
@@ -101,16 +106,16 @@ func (t Tuning) plot() scatter {
 	// Waits run from none to hours, so the scale is of log(1 + wait).
 	from, to := math.Floor(shortest/2), 1.2*longest
 	x := func(wait float64) float64 {
-		return math.Round(plotWidth * math.Log((1+wait)/(1+from)) / math.Log((1+to)/(1+from)))
+		return math.Round(page.Width * math.Log((1+wait)/(1+from)) / math.Log((1+to)/(1+from)))
 	}
-	for wait := from; wait <= to; wait = roundStep(wait + 1) {
+	for wait := from; wait <= to; wait = page.RoundStep(wait + 1) {
 		if len(s.XTicks) == 0 || x(wait)-s.XTicks[len(s.XTicks)-1].At >= 50 { // room for its label
-			s.XTicks = append(s.XTicks, tick{x(wait), fmt.Sprintf("%.0f s", wait)})
+			s.XTicks = append(s.XTicks, page.Tick{At: x(wait), Label: fmt.Sprintf("%.0f s", wait)})
 		}
 	}
-	s.Goal = tick{x(t.Goal), fmt.Sprintf("goal: %g s", t.Goal)}
+	s.Goal = page.Tick{At: x(t.Goal), Label: fmt.Sprintf("goal: %g s", t.Goal)}
 
-	top, ticks := verticalAxis(highest, scatterHeight)
+	top, ticks := page.VerticalAxis(highest, scatterHeight)
 	s.YTicks = ticks
 	for _, g := range s.Groups {
 		for i, m := range g.Marks {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
+	"github.com/scalesignal/scalesignal/core"
 )
 
 // Platform is where the fleet runs.
@@ -118,6 +119,9 @@ type Config struct {
 	IdealUtilization float64 `json:"-"`
 	// KeepTimeline fills [Result.Timeline].
 	KeepTimeline bool `json:"-"`
+	// OnSecond is told of each measured second, and OnRead of each good read of the watcher's. Either may be nil.
+	OnSecond func(Moment)                                        `json:"-"`
+	OnRead   func(since time.Duration, depths []core.QueueDepth) `json:"-"`
 	// Log gets what the samplers log, stamped with the time since the warm-up ended. It may be nil, and is called from several goroutines.
 	Log func(since time.Duration, record slog.Record) `json:"-"`
 }

@@ -38,7 +38,12 @@ func (p *process) Depth(context.Context) ([]core.QueueDepth, error) {
 	if p.simulation.condition(p).blind {
 		return nil, errors.New("no route to the store")
 	}
-	return p.simulation.allDepths()
+	s := p.simulation
+	depths, err := s.allDepths()
+	if err == nil && p == s.watcher && s.config.OnRead != nil {
+		s.config.OnRead(s.clock.now()-s.workload.From, depths)
+	}
+	return depths, err
 }
 
 // Push stands between the sampler and its sink, to lose or delay what it sends.

@@ -153,11 +153,15 @@ func (c *scorer) observe() {
 	c.Spent.Busy += float64(busy) / float64(slots) / 60
 	c.Spent.Idle += float64(inPhase[serving]*slots-busy) / float64(slots) / 60
 	c.Spent.Stopping += float64(inPhase[stopping]) / 60
+	moment := Moment{
+		Demand: c.store.queued() + c.working, Capacity: inPhase[serving] * slots, Busy: c.working, Wait: c.store.oldest(c.store.queues...),
+		Desired: c.desired, Starting: inPhase[starting], Serving: inPhase[serving], Size: c.size,
+	}
 	if c.config.KeepTimeline {
-		c.Timeline = append(c.Timeline, Moment{
-			Demand: c.store.queued() + c.working, Capacity: inPhase[serving] * slots, Busy: c.working, Wait: c.store.oldest(c.store.queues...),
-			Desired: c.desired, Starting: inPhase[starting], Serving: inPhase[serving], Size: c.size,
-		})
+		c.Timeline = append(c.Timeline, moment)
+	}
+	if c.config.OnSecond != nil {
+		c.config.OnSecond(moment)
 	}
 }
 
