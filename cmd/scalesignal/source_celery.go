@@ -23,9 +23,6 @@ func celerySource() source {
 		settings:       []setting{workers, acksLateSetting, visibility, keyPrefix, separator},
 		toCountRunning: fmt.Sprintf("let the workers' heartbeats be heard, as the warnings say, or set %s if it is true", acksLateSetting),
 		open: onRedis(func(client redis.UniversalClient, queues []string) (_ core.Source, err error) {
-			if err := requireQueues(queues, "queues"); err != nil {
-				return nil, err
-			}
 			config := redissource.CeleryConfig{Queues: queues, Workers: workers.value(), KeyPrefix: keyPrefix.value(), Separator: separator.value()}
 			if config.AcksLate, err = parseSetting(acksLateSetting, strconv.ParseBool, "true or false"); err != nil {
 				return nil, err

@@ -16,14 +16,36 @@ import (
 var (
 	sqsURLsSetting     = setting{"sqs-queue-urls", "SCALESIGNAL_SQS_QUEUE_URLS", "the queues' URLs, separated by commas (default those of --queues, looked up)"}
 	sqsParallelSetting = setting{"sqs-max-parallel", "SCALESIGNAL_SQS_MAX_PARALLEL", `the most jobs that a FIFO queue's groups let run at once, as in "a.fifo=4,b.fifo=12"`}
+	sqsDeletesSetting  = setting{"sqs-deletes", "SCALESIGNAL_SQS_DELETES", "when workers delete a message: after-job or on-receipt (required with a wait target)"}
 )
 
 func sqsSource() source {
-	return source{name: "sqs", settings: []setting{sqsURLsSetting, sqsParallelSetting}, open: openSQS}
+	return source{
+		name:           "sqs",
+		settings:       []setting{sqsURLsSetting, sqsDeletesSetting, sqsParallelSetting},
+		open:           openSQS,
+		toCountRunning: fmt.Sprintf("have the workers delete each message after its job, as Celery does with task_acks_late, and say so in %s", sqsDeletesSetting),
+	}
+}
+
+// sqsDeletesOnReceipt has no default under a wait target: a wrong guess would stop busy workers.
+func sqsDeletesOnReceipt() (bool, error) {
+	switch {
+	case sqsDeletesSetting.value() != "":
+		return choose(sqsDeletesSetting, map[string]bool{"after-job": false, "on-receipt": true})
+	case targetWaitSetting.value() != "":
+		return false, fmt.Errorf("%s is not set, and SQS cannot show it: use after-job if workers delete a message when its job has ended, "+
+			"or on-receipt if they do so first, as Celery does without task_acks_late", sqsDeletesSetting)
+	}
+	return false, nil
 }
 
 func openSQS(ctx context.Context, names []string) (*store, error) {
 	queues, err := sqsQueues(names)
+	if err != nil {
+		return nil, err
+	}
+	onReceipt, err := sqsDeletesOnReceipt()
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +62,7 @@ func openSQS(ctx context.Context, names []string) (*store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
 	}
-	source, err := sqssource.New(awsConfig, sqssource.Config{Queues: queues})
+	source, err := sqssource.New(awsConfig, sqssource.Config{Queues: queues, DeletesOnReceipt: onReceipt})
 	if err != nil {
 		return nil, err
 	}

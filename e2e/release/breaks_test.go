@@ -23,6 +23,8 @@ type intendedBreak struct {
 
 // intended is emptied at each release.
 var intended = []intendedBreak{
+	{step: "set `--sqs-deletes after-job`"},
+	{step: "unless every task has `acks_late` and you set `--celery-acks-late`"},
 	{step: "To model Demand, add `--policy demand`"},
 	{
 		"TestCommand/subcommands_and_flags", `scalesignal (simulate|tune) --(slots-per-instance|target-utilization|hold-seconds) was .*, and is \w+ with default zero`,

@@ -10,13 +10,16 @@ import (
 	"net/url"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/scalesignal/scalesignal/internal/hangup"
 )
 
 const (
 	exampleURL = "https://USER:PASSWORD@HOST:15671"
-	// maxAnswerBytes has room for some 60,000 consumers of one queue.
+	// maxAnswerBytes has room for some 20,000 consumers of one queue.
 	maxAnswerBytes = 4 << 20
+	requestsAtOnce = 4
 )
 
 var (
@@ -26,9 +29,9 @@ var (
 
 // An api is the management API of one virtual host. Its errors quote neither the password nor an answer.
 type api struct {
-	client            *http.Client
-	base, virtualHost string
-	user              *url.Userinfo
+	client                  *http.Client
+	base, host, virtualHost string
+	user                    *url.Userinfo
 }
 
 func newAPI(client *http.Client, address, virtualHost string) (*api, error) {
@@ -43,14 +46,14 @@ func newAPI(client *http.Client, address, virtualHost string) (*api, error) {
 		return nil, errors.New("Config.URL has no user: use " + exampleURL)
 	}
 	prefix := strings.TrimSuffix(strings.TrimRight(parsed.EscapedPath(), "/"), "/api")
-	return &api{client: client, base: parsed.Scheme + "://" + parsed.Host + prefix + "/api", virtualHost: virtualHost, user: parsed.User}, nil
+	return &api{client: client, base: parsed.Scheme + "://" + parsed.Host + prefix + "/api", host: parsed.Hostname(), virtualHost: virtualHost, user: parsed.User}, nil
 }
 
-// get reads some columns of the queue or exchange that has the name.
+// get reads some columns of the queue or exchange that has the name, or of all.
 func (a *api) get(ctx context.Context, kind, name, columns string, answer any) error {
 	ctx, done := new(hangup.Line).Watch(ctx)
 	defer done()
-	address := fmt.Sprintf("%s/%s/%s/%s?columns=%s", a.base, kind, url.PathEscape(a.virtualHost), url.PathEscape(name), columns)
+	address := strings.TrimSuffix(fmt.Sprintf("%s/%s/%s/%s", a.base, kind, url.PathEscape(a.virtualHost), url.PathEscape(name)), "/") + "?columns=" + columns
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
@@ -90,4 +93,14 @@ func refusal(status int, body string) error {
 		return errors.New(`the user may not see the virtual host: give it a permission entry there, for which "^$" three times is enough`)
 	}
 	return errors.New(`the login was refused: check the user and password; "guest" works only on the broker's own host`)
+}
+
+// inParallel asks about each name, a few at a time, and stops at the first error.
+func inParallel(ctx context.Context, names []string, ask func(ctx context.Context, i int, name string) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
+	for i, name := range names {
+		group.Go(func() error { return ask(ctx, i, name) })
+	}
+	return group.Wait()
 }

@@ -84,7 +84,7 @@ func newSource(t *testing.T, config rabbitsource.Config) *rabbitsource.Source {
 	return source
 }
 
-// await leaves ended jobs out of the comparison unless want has some.
+// await leaves ended jobs and workers out of the comparison unless want has them.
 func await(t *testing.T, config rabbitsource.Config, want core.QueueDepth) {
 	t.Helper()
 	source := newSource(t, config)
@@ -94,6 +94,9 @@ func await(t *testing.T, config rabbitsource.Config, want core.QueueDepth) {
 		require.NoError(c, err)
 		if !want.EndedKnown {
 			depths[0].Ended, depths[0].EndedKnown = 0, false
+		}
+		if !want.WorkersKnown {
+			depths[0].Workers, depths[0].WorkersKnown, depths[0].Slots = 0, false, 0
 		}
 		assert.Equal(c, want, depths[0])
 	}, time.Minute, 500*time.Millisecond)
@@ -116,15 +119,22 @@ func TestRabbitMQ(t *testing.T) {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 	}
 
+	// The suite times the broker's statistics, so it has the broker to itself, and makes its virtual hosts beforehand.
 	for _, kind := range []string{"classic", "quorum"} {
-		run(kind+" passes the suite", func(t *testing.T) {
+		t.Run(kind+" passes the suite", func(t *testing.T) {
 			limits := coretest.SourceLimits{NoDelay: true, NoAge: true, Settle: settle}
 			coretest.RunSourceSuite(t, limits, func(t *testing.T, queues []string) coretest.SourceStore {
+				store := open(t, b, amqp.Table{"x-queue-type": kind}, queues...)
 				t.Parallel()
-				return open(t, b, amqp.Table{"x-queue-type": kind}, queues...)
+				return store
 			})
 		})
+	}
 
+	run("Celery on its defaults", func(t *testing.T) { celeryByDefault(t, b) })
+	run("Celery without heartbeats", func(t *testing.T) { celeryUnheard(t, b) })
+
+	for _, kind := range []string{"classic", "quorum"} {
 		run(kind+" with a worker that is idle, busy and killed", func(t *testing.T) {
 			s := open(t, b, amqp.Table{"x-queue-type": kind}, "emails")
 			slots, early := s.config, s.config
@@ -136,11 +146,11 @@ func TestRabbitMQ(t *testing.T) {
 			s.add(t, 3, "quick")
 			s.add(t, 20, "slow")
 			await(t, s.config, core.QueueDepth{Queued: 20 - prefetch, Running: prefetch, Ended: 3, EndedKnown: true})
-			await(t, slots, core.QueueDepth{Queued: 18, Running: 2})
+			await(t, slots, core.QueueDepth{Queued: 18, Running: 2, Workers: 1, WorkersKnown: true, Slots: 2})
 			await(t, early, core.QueueDepth{Queued: 20, RunningUnknown: true})
 
 			kill()
-			await(t, s.config, core.QueueDepth{Queued: 20, Ended: 3, EndedKnown: true})
+			await(t, s.config, core.QueueDepth{Queued: 20, Ended: 3, EndedKnown: true, WorkersKnown: true})
 		})
 
 		run(kind+" with a single active consumer", func(t *testing.T) {
@@ -173,7 +183,22 @@ func TestRabbitMQ(t *testing.T) {
 	run("Celery's exchange is noticed", func(t *testing.T) {
 		s := open(t, b, nil, "emails")
 		require.NoError(t, s.channel.ExchangeDeclare("celery.pidbox", "fanout", false, false, false, false, nil))
-		awaitDoubt(t, s.config, "task_acks_late")
+		awaitDoubt(t, s.config, "cannot be tried until a worker runs")
+	})
+
+	run("one process has its slots once for all its queues", func(t *testing.T) {
+		s := open(t, b, nil, "emails", "reports", "unread")
+		require.NoError(t, s.channel.Qos(prefetch, 0, false))
+		for _, queue := range s.config.Queues {
+			_, err := s.channel.Consume(queue, "", false, false, false, false, nil)
+			require.NoError(t, err)
+			for range 10 {
+				require.NoError(t, s.Enqueue(t.Context(), queue, 0))
+			}
+		}
+		s.config.Queues, s.config.ConsumerSlots = []string{"emails", "reports"}, 2
+		await(t, s.config, core.QueueDepth{Queued: 9, Running: 1, Workers: 1, WorkersKnown: true, Slots: 2})
+		awaitDoubt(t, s.config, `also consume ["unread"]`)
 	})
 
 	run("an odd name stays text", func(t *testing.T) {

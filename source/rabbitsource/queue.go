@@ -5,14 +5,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-
-	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/source/internal/ceiling"
 )
 
-const queueColumns = "name,type,state,messages_ready,messages_unacknowledged,message_stats.ack,arguments," +
-	"consumer_details.ack_required,consumer_details.active,consumer_details.prefetch_count"
+const (
+	consumerColumns = "consumer_details.ack_required,consumer_details.active,consumer_details.prefetch_count,consumer_details.consumer_tag," +
+		"consumer_details.channel_details.connection_name,consumer_details.channel_details.peer_host"
+	queueColumns = "name,type,state,messages_ready,messages_unacknowledged,arguments," +
+		"message_stats.ack,message_stats.get,message_stats.get_no_ack," + consumerColumns
+)
+
+// kombuTag is how Celery's client library names a consumer: a prefix that is not set, and a counter.
+var kombuTag = regexp.MustCompile(`^None\d+$`)
 
 // A queue is the API's answer. It leaves out whatever the broker has not gathered.
 type queue struct {
@@ -21,7 +26,9 @@ type queue struct {
 	Unacknowledged    *int64     `json:"messages_unacknowledged"`
 	Consumers         []consumer `json:"consumer_details"`
 	Stats             object[struct {
-		Ack *int64
+		Ack      *int64
+		Get      int64
+		GetNoAck int64 `json:"get_no_ack"`
 	}] `json:"message_stats"`
 	Arguments object[struct {
 		SingleActive any `json:"x-single-active-consumer"` // as the client declared it
@@ -31,8 +38,20 @@ type queue struct {
 type consumer struct {
 	AckRequired bool `json:"ack_required"`
 	Active      bool
-	Prefetch    int `json:"prefetch_count"` // 0 is no limit
+	Prefetch    int    `json:"prefetch_count"` // 0 is no limit
+	Tag         string `json:"consumer_tag"`
+	Channel     object[struct {
+		Connection string `json:"connection_name"`
+		Host       string `json:"peer_host"`
+	}] `json:"channel_details"`
 }
+
+func (c consumer) isKombu() bool { return kombuTag.MatchString(c.Tag) }
+
+// connection is empty in a channel's first seconds.
+func (c consumer) connection() string { return c.Channel.fields.Connection }
+
+func (c consumer) host() string { return c.Channel.fields.Host }
 
 // An object may come as [], which is how Erlang writes an empty one.
 type object[T any] struct{ fields T }
@@ -59,22 +78,18 @@ func (q queue) check(name string) error {
 	return nil
 }
 
-func (q queue) depth(consumerSlots int64, acksEarly bool) core.QueueDepth {
-	depth := core.QueueDepth{Queue: q.Name, Running: *q.Unacknowledged, RunningUnknown: acksEarly || q.autoAcks()}
-	switch {
-	case acksEarly:
-		depth.Running = 0
-	case consumerSlots > 0:
-		depth.Running = min(depth.Running, consumerSlots*q.activeConsumers())
+func (q queue) connections() map[string]connection {
+	connections := map[string]connection{}
+	for i, c := range q.Consumers {
+		name := cmp.Or(c.connection(), fmt.Sprint("consumer ", i))
+		connections[name] = connection{c.host(), connections[name].consumers + 1}
 	}
-	depth.Queued = *q.Ready + *q.Unacknowledged - depth.Running
-	if q.Arguments.fields.SingleActive == true { // a second worker would get nothing
-		ceiling.Apply(&depth, cmp.Or(consumerSlots, depth.Running, 1))
-	}
-	if acks := q.Stats.fields.Ack; acks != nil && !depth.RunningUnknown {
-		depth.Ended, depth.EndedKnown = *acks, true
-	}
-	return depth
+	return connections
+}
+
+// isPolled reports whether anyone has taken a message without being a consumer. Such workers cannot be counted.
+func (q queue) isPolled() bool {
+	return q.Stats.fields.Get+q.Stats.fields.GetNoAck > 0 || *q.Unacknowledged > 0
 }
 
 func (q queue) activeConsumers() (active int64) {

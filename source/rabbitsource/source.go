@@ -5,6 +5,10 @@
 //
 // A read is one request for each queue. The user needs the tag "management" and a permission entry on
 // the virtual host, which may match nothing.
+//
+// Celery's workers are recognised. Their running and ended tasks come from their heartbeats, so keep the source: the first
+// read that finds one listens for 3 s, if its deadline allows. It stops listening after five minutes without a read.
+// The user must then be allowed to configure, write and read queues named "scalesignal.*", and to read the exchange "celeryev".
 package rabbitsource
 
 import (
@@ -14,8 +18,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/scalesignal/scalesignal/core"
 )
@@ -28,13 +30,18 @@ type Config struct {
 	VirtualHost string
 	// Queues are those to read. There is no default, since a virtual host also holds replies and dead letters.
 	Queues []string
-	// ConsumerSlots is how many jobs one consumer runs at once. The messages that consumers have prefetched
-	// beyond it are queued. The default, 0, takes every unacknowledged message for a running job.
+	// ConsumerSlots is how many jobs one consumer runs at once. A connection's consumers of different queues share them.
+	// The messages that are prefetched beyond them are queued. The default, 0, takes every unacknowledged message for a running job.
 	ConsumerSlots int
-	// AcksEarly says that workers acknowledge a message as its job starts, as Celery does without acks_late.
-	// Running jobs are then unknown, and unacknowledged messages are queued.
+	// AcksEarly says that workers acknowledge a message as its job starts. Unless they are Celery's, and heard,
+	// running jobs are then unknown, and unacknowledged messages are queued.
 	AcksEarly bool
-	// Client defaults to [http.DefaultClient].
+	// AcksLate says that every Celery task of these queues has acks_late, so that they can be counted without heartbeats.
+	AcksLate bool
+	// AMQPURL is where to listen for Celery's heartbeats, as in amqps://HOST:5671, with the user of URL.
+	// The default is URL's host, on the port that the workers use, with TLS if URL has it.
+	AMQPURL string
+	// Client defaults to [http.DefaultClient]. The certificates of its transport serve for AMQP too.
 	Client *http.Client
 }
 
@@ -43,10 +50,19 @@ type Source struct {
 	api           *api
 	queues        []string
 	consumerSlots int64
-	acksEarly     bool
+	acks          acks
+	celery        *celeryReader
+	turn          chan struct{} // held for each read, since it goes on from the last
 }
 
-const requestsAtOnce = 4
+// acks is what the config says of when workers acknowledge a job.
+type acks int
+
+const (
+	unstated acks = iota
+	early
+	late
+)
 
 // New returns a source. It contacts nothing.
 func New(config Config) (*Source, error) {
@@ -58,66 +74,85 @@ func New(config Config) (*Source, error) {
 		return nil, errors.New("rabbitsource: Config.Queues is empty, or has an empty name: name the queues to read")
 	case config.ConsumerSlots < 0:
 		return nil, fmt.Errorf("rabbitsource: Config.ConsumerSlots is %d: use a positive number, or 0 if consumers prefetch only what they run", config.ConsumerSlots)
+	case config.AcksEarly && config.AcksLate:
+		return nil, errors.New("rabbitsource: Config.AcksEarly and Config.AcksLate are both set: set the one that is true, or neither")
 	}
-	queues := slices.Compact(slices.Sorted(slices.Values(config.Queues)))
-	return &Source{api: api, queues: queues, consumerSlots: int64(config.ConsumerSlots), acksEarly: config.AcksEarly}, nil
+	endpoint, err := newAMQPEndpoint(api, config.AMQPURL)
+	if err != nil {
+		return nil, fmt.Errorf("rabbitsource: %w", err)
+	}
+	source := &Source{
+		api: api, queues: slices.Compact(slices.Sorted(slices.Values(config.Queues))), consumerSlots: int64(config.ConsumerSlots), acks: unstated,
+		celery: &celeryReader{api: api, endpoint: endpoint, queues: map[string]bool{}}, turn: make(chan struct{}, 1),
+	}
+	if config.AcksEarly {
+		source.acks = early
+	} else if config.AcksLate {
+		source.acks = late
+	}
+	return source, nil
 }
 
 // Depth reads every queue. If one fails, it returns only an error.
-func (s *Source) Depth(ctx context.Context) ([]core.QueueDepth, error) {
+func (s *Source) Depth(ctx context.Context) (depths []core.QueueDepth, _ error) {
+	if err := s.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer s.endTurn()
 	queues, err := s.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	depths := make([]core.QueueDepth, len(queues))
-	for i, q := range queues {
-		depths[i] = q.depth(s.consumerSlots, s.acksEarly)
+	celerys, err := s.celery.recognize(ctx, queues)
+	if err == nil && len(celerys) > 0 {
+		depths, err = s.celery.read(ctx, celerys, s.acks)
 	}
+	if err != nil {
+		return nil, fmt.Errorf("rabbitsource: %w", err)
+	}
+	if depths == nil {
+		depths = s.plainDepths(celerys, s.acks != late)
+	}
+	others := slices.DeleteFunc(queues, func(q queue) bool { return s.celery.queues[q.Name] })
+	depths = append(depths, s.plainDepths(others, s.acks == early)...)
+	slices.SortFunc(depths, func(a, b core.QueueDepth) int { return cmp.Compare(a.Queue, b.Queue) })
 	return depths, nil
+}
+
+func (s *Source) plainDepths(queues []queue, acksEarly bool) (depths []core.QueueDepth) {
+	pools := poolsOf(queues)
+	for _, pool := range pools {
+		for _, depth := range pool.plainDepths(s.consumerSlots, acksEarly) {
+			if len(pools) > 1 && depth.Slots > 0 {
+				depth.Pool = pool.name()
+			}
+			depths = append(depths, depth)
+		}
+	}
+	return depths
 }
 
 func (s *Source) read(ctx context.Context) ([]queue, error) {
 	queues := make([]queue, len(s.queues))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
-	for i, name := range s.queues {
-		group.Go(func() error {
-			err := s.api.get(ctx, "queues", name, queueColumns, &queues[i])
-			if err == nil {
-				err = queues[i].check(name)
-			}
-			if err != nil {
-				return fmt.Errorf("rabbitsource: queue %.100q of virtual host %.100q: %w", name, s.api.virtualHost, err)
-			}
-			return nil
-		})
-	}
-	return queues, group.Wait()
+	return queues, inParallel(ctx, s.queues, func(ctx context.Context, i int, name string) error {
+		err := s.api.get(ctx, "queues", name, queueColumns, &queues[i])
+		if err == nil {
+			err = queues[i].check(name)
+		}
+		if err != nil {
+			return fmt.Errorf("rabbitsource: queue %.100q of virtual host %.100q: %w", name, s.api.virtualHost, err)
+		}
+		return nil
+	})
 }
 
-// Doubts asks the broker, and says why a read that works might yet be wrong. Each doubt is written for a person.
-func (s *Source) Doubts(ctx context.Context) (doubts []string, _ error) {
-	queues, err := s.read(ctx)
-	if err != nil || s.acksEarly {
-		return nil, err
+func (s *Source) takeTurn(ctx context.Context) error {
+	select {
+	case s.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("rabbitsource: waiting for another read: %w", ctx.Err())
 	}
-	for _, q := range queues {
-		switch {
-		case q.autoAcks():
-			doubts = append(doubts, fmt.Sprintf("A consumer of queue %.100q acknowledges automatically, so the jobs that it holds cannot be counted. "+
-				"Have it acknowledge each job when it ends.", q.Name))
-		case q.prefetches() && s.consumerSlots == 0:
-			doubts = append(doubts, fmt.Sprintf("The consumers of queue %.100q may each hold several messages, and all count as running. "+
-				"If they run fewer at once, set that number as a consumer's slots.", q.Name))
-		}
-	}
-	// Every Celery worker declares this exchange for remote control.
-	switch err := s.api.get(ctx, "exchanges", "celery.pidbox", "name", new(struct{})); {
-	case err == nil:
-		doubts = append(doubts, "Celery uses this virtual host, and by default its running tasks do not show in RabbitMQ. "+
-			"Set task_acks_late in Celery, or say that the workers acknowledge early.")
-	case !errors.Is(err, errNotFound):
-		return nil, fmt.Errorf("rabbitsource: looking for Celery's exchange: %w", err)
-	}
-	return doubts, nil
 }
+
+func (s *Source) endTurn() { <-s.turn }

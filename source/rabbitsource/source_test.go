@@ -84,6 +84,7 @@ func TestDepth(t *testing.T) {
 			depths, err := source.Depth(t.Context())
 			require.NoError(t, err)
 			c.want.Queue = "emails"
+			depths[0].Workers, depths[0].WorkersKnown, depths[0].Slots = 0, false, 0 // the broker's tests have these
 			assert.Equal(t, []core.QueueDepth{c.want}, depths)
 
 			doubts, err := source.Doubts(t.Context())
@@ -139,15 +140,6 @@ func TestNamesStayTextAndAPastedURLWorks(t *testing.T) {
 	}
 }
 
-func TestCeleryIsDoubted(t *testing.T) {
-	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, unserved) })
-	source, err := rabbitsource.New(rabbitsource.Config{URL: url, Queues: []string{"emails"}})
-	require.NoError(t, err)
-	doubts, err := source.Doubts(t.Context())
-	require.NoError(t, err)
-	assert.Contains(t, strings.Join(doubts, ""), "task_acks_late")
-}
-
 func TestNewRefusesWhatItCannotRead(t *testing.T) {
 	const url = "http://watcher:hunter2@127.0.0.1:15672"
 	queues := []string{"emails"}
@@ -163,6 +155,8 @@ func TestNewRefusesWhatItCannotRead(t *testing.T) {
 		{rabbitsource.Config{URL: url}, "Config.Queues is empty"},
 		{rabbitsource.Config{URL: url, Queues: []string{""}}, "an empty name"},
 		{rabbitsource.Config{URL: url, Queues: queues, ConsumerSlots: -1}, "Config.ConsumerSlots is -1"},
+		{rabbitsource.Config{URL: url, Queues: queues, AcksEarly: true, AcksLate: true}, "both set"},
+		{rabbitsource.Config{URL: url, Queues: queues, AMQPURL: "amqp://watcher:hunter2@127.0.0.1:1"}, "Config.AMQPURL is malformed"},
 	} {
 		_, err := rabbitsource.New(c.config)
 		require.ErrorContains(t, err, c.want)

@@ -11,11 +11,12 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/source/internal/celery"
 )
 
 // CeleryConfig configures a source for Celery with Redis as its broker.
 type CeleryConfig struct {
-	// Queues is required. List every queue that the fleet's workers serve.
+	// Queues lists every queue that the fleet's workers serve. The default is Celery's, "celery".
 	Queues []string
 	// Workers says whose heartbeats are this fleet's, as a [path.Match] pattern for node names, such as "mail@*".
 	// The default is every worker of the database, so set it if other fleets share that.
@@ -23,8 +24,8 @@ type CeleryConfig struct {
 	// A heartbeat does not name queues, so a worker's tasks are reported under the first of Queues that it may serve.
 	// Where each queue has workers of its own, named for it, use "{queue}@*".
 	Workers string
-	// AcksLate declares that every task of these queues has acks_late. A running task then stays in Redis, so it must
-	// be taken off the queued ones, and it can be counted without heartbeats.
+	// AcksLate declares that every task of these queues has acks_late. A running task then stays in Redis, so it
+	// can be counted without heartbeats, and is never taken for a prefetched one.
 	AcksLate bool
 
 	// VisibilityTimeout, KeyPrefix and Separator are visibility_timeout, global_keyprefix and sep of Celery's
@@ -44,6 +45,9 @@ type CeleryConfig struct {
 // been taken for five minutes, since the fleet may be at zero. The source stops listening when the client is closed,
 // or after five minutes without a read.
 func NewCelery(client redis.UniversalClient, config CeleryConfig) (*Source, error) {
+	if len(config.Queues) == 0 {
+		config.Queues = []string{"celery"}
+	}
 	if err := checkNames("CeleryConfig.Queues", config.Queues); err != nil {
 		return nil, err
 	}
@@ -56,52 +60,55 @@ func NewCelery(client redis.UniversalClient, config CeleryConfig) (*Source, erro
 	config.Queues = slices.Clone(config.Queues)
 	config.VisibilityTimeout = cmp.Or(config.VisibilityTimeout, time.Hour)
 	config.Separator = cmp.Or(config.Separator, "\x06\x16")
-	layout := &celery{config: config, broker: celeryBroker{config: config}, pools: celeryPools(config)}
-	layout.listener = celeryListener{prefix: config.KeyPrefix, poolOf: layout.poolOf}
-	return newSource(client, layout)
+	return newSource(client, &celeryLayout{config: config, broker: celeryBroker{config: config}, pools: celeryPools(config)})
 }
 
 // strangerMemory is how long another queue's task shows that not every worker is this fleet's.
 // Such tasks are seen only while that queue has a backlog.
 const strangerMemory = time.Hour
 
-type celery struct {
+type celeryLayout struct {
 	config   CeleryConfig
 	broker   celeryBroker
-	listener celeryListener
+	listener celery.Listener
 	pools    []*celeryPool
 
 	stranger   string // a queue that workers serve, and that is not in the config
 	strangerAt time.Time
 }
 
-// poolOf returns the first pool that a worker may belong to, or nil.
-func (c *celery) poolOf(worker string) *celeryPool {
+// poolOf returns the pattern of the first pool that a worker may belong to, or "".
+func (c *celeryLayout) poolOf(worker string) string {
 	for _, pool := range c.pools {
 		if matches, _ := path.Match(pool.workers, worker); matches {
-			return pool
+			return pool.workers
 		}
 	}
-	return nil
+	return ""
 }
 
-func (c *celery) read(ctx context.Context, server *server) ([]core.QueueDepth, error) {
-	listenErr := c.listener.prepare(ctx, server.client)
+func (c *celeryLayout) read(ctx context.Context, server *server) ([]core.QueueDepth, error) {
+	listenErr := c.listener.Prepare(ctx, func(ctx context.Context) (celery.Subscription, error) {
+		return subscribeToCelery(ctx, server.client, c.config.KeyPrefix)
+	})
 	state, err := c.broker.read(ctx, server)
 	if err != nil {
 		return nil, err
 	}
 	if listenErr != nil && (!c.config.AcksLate || !isDenied(listenErr)) {
-		return nil, listenErr
+		return nil, fmt.Errorf("redissource: %w", listenErr)
 	}
 	if c.config.Workers == "" && state.stranger != "" {
 		c.stranger, c.strangerAt = state.stranger, time.Now()
 	}
 
-	heard := c.listener.report()
+	report := c.listener.Report(c.poolOf)
+	if listenErr != nil {
+		report.Deaf += ". This user needs the rules " + celeryACL
+	}
 	var depths []core.QueueDepth
 	for _, pool := range c.pools {
-		depths = append(depths, c.readPool(pool, state, heard)...)
+		depths = append(depths, c.readPool(pool, state, report)...)
 	}
 	if state.moreHeld {
 		keepWorker(depths, 0)
@@ -109,22 +116,33 @@ func (c *celery) read(ctx context.Context, server *server) ([]core.QueueDepth, e
 	return depths, nil
 }
 
-func (c *celery) readPool(pool *celeryPool, state celeryState, heard celeryReport) []core.QueueDepth {
+func (c *celeryLayout) readPool(pool *celeryPool, state celeryState, report celery.Report) []core.QueueDepth {
 	depths := make([]core.QueueDepth, len(pool.queues))
 	var all celeryTasks
 	for i, queue := range pool.queues {
 		tasks := state.queues[queue]
-		depths[i] = core.QueueDepth{Queue: queue, Queued: tasks.listed + tasks.held}
+		depths[i] = core.QueueDepth{Queue: queue, Queued: tasks.listed + tasks.held, Due: tasks.due.Jobs()}
 		all.add(tasks)
 	}
-	workers := slices.DeleteFunc(slices.Clone(heard.workers), func(w celeryWorker) bool { return c.poolOf(w.name) != pool })
-	state.registered = slices.DeleteFunc(slices.Clone(state.registered), func(name string) bool { return c.poolOf(name) != pool })
+	heard := report.Pools[pool.workers]
+	workers := slices.Concat(heard.Live, c.paused(heard.Silent, state.subscribed, len(report.Heard) > 0))
+	state.registered = slices.DeleteFunc(slices.Clone(state.registered), func(name string) bool { return c.poolOf(name) != pool.workers })
 	pool.note(all, workers, state.registered)
 
-	if pool.blind = c.whyBlind(pool, workers, all, state, heard); pool.blind != "" {
+	switch {
+	case report.Deaf != "":
+		pool.blind = report.Deaf
+	case len(workers) == 0:
+		pool.blind = c.whyNotZero(pool, all, state)
+	case time.Since(c.strangerAt) < strangerMemory:
+		pool.blind = fmt.Sprintf("workers also serve queue %.100q, and heartbeats name no queue. List that queue too, or give a pattern for this fleet's workers", c.stranger)
+	default:
+		pool.blind = heard.Misheard
+	}
+	if pool.blind != "" {
 		// A stalled pool may be at zero, and must wake. If it has silent workers after all, their prefetch is full,
 		// so that they hold at least as many tasks as they run.
-		pool.countsHeld = c.config.AcksLate || pool.stalled >= convincingReads && len(workers) == 0 && heard.deaf == ""
+		pool.countsHeld = c.config.AcksLate || pool.stalled >= convincingReads && len(workers) == 0 && report.Deaf == ""
 		for i, queue := range pool.queues {
 			if depths[i].RunningUnknown = !pool.countsHeld || state.moreHeld; !depths[i].RunningUnknown {
 				claimed := state.queues[queue].held - state.queues[queue].expired
@@ -134,54 +152,55 @@ func (c *celery) readPool(pool *celeryPool, state celeryState, heard celeryRepor
 		return depths
 	}
 
-	var active int64
-	for _, worker := range workers {
-		active += worker.active
-	}
-	if c.config.AcksLate {
-		for i, queue := range pool.queues {
-			running := min(active, state.queues[queue].held)
-			depths[i].Queued, depths[i].Running, active = depths[i].Queued-running, running, active-running
+	active := celery.Active(workers)
+	acksLate := c.config.AcksLate || celery.HoldsOnlyRunning(all.listed, all.held, active)
+	for i, queue := range pool.queues {
+		depth := &depths[i]
+		if acksLate {
+			depth.Running = min(active, state.queues[queue].held)
+			depth.Queued, active = depth.Queued-depth.Running, active-depth.Running
+		}
+		depth.Workers, depth.WorkersKnown = int64(len(workers)), true
+		if len(depths) > 1 {
+			depth.JobDuration = heard.TaskLength
+		}
+		if len(c.pools) > 1 {
+			depth.Pool = queue
 		}
 	}
 	depths[0].Running += active
 	// Ended must be of the same tasks as Running.
 	if !c.config.AcksLate || len(depths) == 1 {
-		depths[0].Ended, depths[0].EndedKnown = heard.ended[pool], true
+		depths[0].Ended, depths[0].EndedKnown = heard.Ended, true
 	}
 	return depths
 }
 
-// whyBlind returns "" if the heartbeats give the pool's running tasks. Silence may be a fleet of zero,
-// or workers that send none, so it counts as zero only if nothing else shows a worker.
-func (c *celery) whyBlind(pool *celeryPool, workers []celeryWorker, tasks celeryTasks, state celeryState, heard celeryReport) string {
-	const silenceFix = "Start workers without --without-heartbeat, --heartbeat-interval or --pool solo, check the pattern for their names, or declare acks_late"
-	if heard.deaf != "" {
-		return heard.deaf
+// paused returns the silent workers whose tasks may still run, as when only the main process is held up. Redis shows
+// that some worker is connected, but not which. So while others are heard, one has stalledAfter to come back.
+func (c *celeryLayout) paused(silent []celery.Worker, connected, othersHeard bool) (workers []celery.Worker) {
+	for _, worker := range silent {
+		switch {
+		case worker.Active == 0:
+		case connected && (!othersHeard || time.Since(worker.HeardAt) < stalledAfter):
+			workers = append(workers, worker)
+		default:
+			c.listener.Bury(worker.Name)
+		}
 	}
-	if len(workers) > 0 {
-		return c.whyMisheard(workers, heard.blocked[pool])
-	}
+	return workers
+}
+
+// whyNotZero is for a pool of which no worker is heard. That may be a fleet of zero, or workers that send
+// no heartbeats, so it counts as zero only if nothing else shows a worker.
+func (c *celeryLayout) whyNotZero(pool *celeryPool, tasks celeryTasks, state celeryState) string {
+	const fix = "Start workers without --without-heartbeat, --heartbeat-interval or --pool solo, check the pattern for their names, or declare acks_late"
 	if tasks.justTaken {
-		return "a worker has just taken a task, but none is heard. " + silenceFix
+		return "a worker has just taken a task, but none is heard. " + fix
 	}
 	if suspect := pool.suspect(tasks, state.registered); suspect != "" && state.subscribed {
 		return fmt.Sprintf("worker %.100q is registered, but not heard. %s. If it is dead, remove it from the set %s",
-			suspect, silenceFix, c.config.KeyPrefix+celeryRegistry)
-	}
-	return ""
-}
-
-// whyMisheard returns "" if these workers' heartbeats mean what they say.
-func (c *celery) whyMisheard(workers []celeryWorker, blocked bool) string {
-	if time.Since(c.strangerAt) < strangerMemory {
-		return fmt.Sprintf("workers also serve queue %.100q, and heartbeats name no queue. List that queue too, or give a pattern for this fleet's workers", c.stranger)
-	}
-	if i := slices.IndexFunc(workers, func(w celeryWorker) bool { return time.Now().Before(w.sharedUntil) }); i >= 0 {
-		return fmt.Sprintf("several workers are named %.100q. Give each its own name, with --hostname", workers[i].name)
-	}
-	if blocked {
-		return "workers send no heartbeat while they run a task, as with --pool solo. Use another pool, or acks_late"
+			suspect, fix, c.config.KeyPrefix+celeryRegistry)
 	}
 	return ""
 }

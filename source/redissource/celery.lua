@@ -2,10 +2,10 @@ local held_index, registry = unpack(KEYS)
 local prefix, separator, max_held, just_taken_seconds, lately_seconds, visibility_seconds = unpack(ARGV, 1, 6)
 local names = {unpack(ARGV, 7)}
 
--- Only a message's text has its ETA. The queues share these bounds, and the messages beyond them count as ready.
-local MAX_MESSAGES, MAX_BYTES, MAX_BATCH = 500, 1e6, 32
--- A longer list is not looked into, since that could change its count by less than a tenth.
-local LONG_LIST = 10 * MAX_MESSAGES
+-- Only a message's text has its ETA. The queues share these bounds, and a longer list is sampled.
+local MAX_MESSAGES, MAX_BYTES, MAX_RUN = 500, 1e6, 10
+-- Finding a place in a list takes time, so the sample is of this many messages at the end that workers take from.
+local MAX_SPAN = 20000
 local MAX_REGISTERED = 1000
 -- Each priority has a list, or shares that of a lower one. Reading them all suits any priority_steps.
 local LOWEST_PRIORITY = 9
@@ -13,23 +13,37 @@ local LOWEST_PRIORITY = 9
 local time = redis.call('TIME')
 local now = time[1] + time[2] / 1e6
 
+-- Reads runs of messages at even steps. The same list gives the same sample, so that a count does not flicker.
+---@param list string
+---@param length integer
+---@param budget table<string, number>
+---@return table<string, any>
+local function sample(list, length, budget)
+  local etas, read, span = {}, 0, math.min(length, MAX_SPAN)
+  local size = #redis.call('LINDEX', list, -1) + 1
+  local wanted = math.max(math.min(span, math.floor(budget.messages), math.floor(budget.bytes / size)), 1)
+  local runs = math.ceil(wanted / MAX_RUN)
+  for run = 0, runs - 1 do
+    local from, to = math.floor(span * run / runs), math.floor(span * (run + 1) / runs)
+    for _, message in ipairs(redis.call('LRANGE', list, -math.min(to, from + math.min(wanted, MAX_RUN)), -from - 1)) do
+      etas[#etas + 1], read = eta_of(message), read + 1
+      budget.messages, budget.bytes = budget.messages - 1, budget.bytes - #message
+    end
+    if budget.bytes < 0 then break end
+  end
+  return {list = list, length = length, read = read, etas = etas}
+end
+
 ---@param name string
 ---@return table<string, any>
 local function read_queue(name)
-  local queue, count, bytes = {length = 0, etas = {}}, 0, 0
+  local lists, budget = {}, {messages = MAX_MESSAGES / #names, bytes = MAX_BYTES / #names}
   for priority = 0, LOWEST_PRIORITY do
     local list = prefix .. name .. (priority > 0 and separator .. priority or '')
-    local length, read = redis.call('LLEN', list), 0
-    queue.length = queue.length + length
-    while read < length and length <= LONG_LIST and count < MAX_MESSAGES / #names and bytes < MAX_BYTES / #names do
-      local messages = redis.call('LRANGE', list, read, read + math.min(count, MAX_BATCH - 1))
-      for _, message in ipairs(messages) do
-        queue.etas[#queue.etas + 1], bytes = eta_of(message), bytes + #message
-      end
-      read, count = read + #messages, count + #messages
-    end
+    local length = redis.call('LLEN', list)
+    if length > 0 then lists[#lists + 1] = sample(list, length, budget) end
   end
-  return queue
+  return {lists = lists}
 end
 
 local queues = {}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/scalesignal/scalesignal/source/internal/due"
 )
 
 const (
@@ -59,6 +61,7 @@ type celeryTasks struct {
 	held    int64 // taken, and not acknowledged
 	expired int64 // held for over the visibility timeout
 	bound   bool  // the queue has been declared
+	due     due.Counts
 	// Some held task was taken within justTakenWithin, or within stalledAfter.
 	justTaken, takenLately bool
 }
@@ -71,9 +74,8 @@ func (t *celeryTasks) add(other celeryTasks) {
 type celeryReply struct {
 	Now    float64
 	Queues []struct {
-		Length int64
-		ETAs   luaList[string]
-		Bound  bool
+		Lists luaList[celerySample]
+		Bound bool
 	}
 	// Tags is newest first, so that JustTaken, TakenLately and Unexpired count from its start.
 	Tags                                    luaList[string]
@@ -98,8 +100,14 @@ func (b *celeryBroker) read(ctx context.Context, server *server) (celeryState, e
 	now := time.UnixMicro(int64(reply.Now * 1e6))
 	state := celeryState{queues: map[string]celeryTasks{}, moreHeld: reply.Held > maxHeld, subscribed: reply.Subscribed}
 	for i, queue := range reply.Queues {
-		delayed := slices.DeleteFunc(queue.ETAs, func(eta string) bool { return !parseETA(eta).After(now) })
-		state.queues[config.Queues[i]] = celeryTasks{listed: queue.Length - int64(len(delayed)), bound: queue.Bound}
+		tasks := celeryTasks{bound: queue.Bound}
+		for _, list := range queue.Lists {
+			if list, err = list.complete(ctx, server, now); err != nil {
+				return celeryState{}, err
+			}
+			list.addTo(&tasks, now)
+		}
+		state.queues[config.Queues[i]] = tasks
 	}
 	for i, tag := range reply.Tags {
 		task := b.held[tag]
@@ -113,7 +121,9 @@ func (b *celeryBroker) read(ctx context.Context, server *server) (celeryState, e
 		tasks := state.queues[task.queues[ours]]
 		tasks.justTaken = tasks.justTaken || i < reply.JustTaken
 		tasks.takenLately = tasks.takenLately || i < reply.TakenLately
-		if !task.eta.After(now) {
+		if task.eta.After(now) {
+			tasks.due.Add(task.eta.Sub(now), 1)
+		} else {
 			tasks.held++
 			if i >= reply.Unexpired {
 				tasks.expired++

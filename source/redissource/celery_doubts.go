@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-func (c *celery) doubts(ctx context.Context, server *server) ([]string, error) {
+func (c *celeryLayout) doubts(ctx context.Context, server *server) ([]string, error) {
 	state, err := c.broker.read(ctx, server)
 	if err != nil {
 		return nil, err
@@ -32,12 +32,8 @@ func (c *celery) doubts(ctx context.Context, server *server) ([]string, error) {
 		}
 	}
 
-	var heard []string
-	for _, worker := range c.listener.report().workers {
-		heard = append(heard, worker.name)
-	}
-	slices.Sort(heard)
-	isOurs := func(name string) bool { return c.poolOf(name) != nil }
+	heard := c.listener.Report(c.poolOf).Heard
+	isOurs := func(name string) bool { return c.poolOf(name) != "" }
 	silent := slices.IndexFunc(state.registered, func(name string) bool { return isOurs(name) && !slices.Contains(heard, name) })
 	switch {
 	case len(heard) == 0:

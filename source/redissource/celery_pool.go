@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/scalesignal/scalesignal/source/internal/celery"
 )
 
 // convincingReads in a row show that tasks are left waiting, and were not caught on their way to a worker.
@@ -37,7 +39,7 @@ func celeryPools(config CeleryConfig) (pools []*celeryPool) {
 }
 
 // note takes one read's tasks of the pool, the workers that are heard, and the names of those that are registered.
-func (p *celeryPool) note(tasks celeryTasks, workers []celeryWorker, registered []string) {
+func (p *celeryPool) note(tasks celeryTasks, workers []celery.Worker, registered []string) {
 	if p.unattended++; tasks.listed == 0 || tasks.held > 0 {
 		p.unattended = 0
 	}
@@ -52,7 +54,7 @@ func (p *celeryPool) note(tasks celeryTasks, workers []celeryWorker, registered 
 		explained[name] = p.explained == nil || p.explained[name]
 	}
 	for _, worker := range workers {
-		explained[worker.name] = true
+		explained[worker.Name] = true
 	}
 	p.explained = explained
 }

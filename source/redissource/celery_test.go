@@ -358,5 +358,46 @@ func TestCeleryTasksBeyondTheScans(t *testing.T) {
 	assert.Contains(t, doubtsOf(t, source), "Workers hold over 5000 tasks")
 
 	do(t, client, append([]any{"LPUSH", "emails"}, slices.Repeat([]any{delayed}, 1000)...)...)
-	assert.InDelta(t, 500, countsOf(t, source)["emails"][0], 32, "those that were not looked at count as ready")
+	assert.Equal(t, counts{1, -1}, countsOf(t, source)["emails"])
+}
+
+func TestCeleryCountsDelayedTasksAlikeWhereverTheyAre(t *testing.T) {
+	client := startRedis(t)
+	source := newCelery(t, withoutChannels(t, client), redissource.CeleryConfig{Queues: []string{"emails"}, AcksLate: true})
+	push := func(tasks int, delay time.Duration) {
+		do(t, client, append([]any{"LPUSH", "emails"}, slices.Repeat([]any{celeryMessage("emails", delay)}, tasks)...)...)
+	}
+	soon := []core.DueJobs{{In: 5 * time.Minute, Jobs: 1400}}
+	holdCeleryTasks(t, client, 1400, celeryMessage("emails", 5*time.Minute), "", "emails")
+	assert.Equal(t, core.QueueDepth{Queue: "emails", Due: soon}, depthsOf(t, source)["emails"], "a worker holds them")
+	do(t, client, "DEL", "unacked_index")
+	push(1400, 5*time.Minute)
+	assert.Equal(t, core.QueueDepth{Queue: "emails", Due: soon}, depthsOf(t, source)["emails"], "it has given them back")
+
+	push(1, 0)
+	push(7000, time.Hour)
+	assert.Equal(t, counts{1, 0}, countsOf(t, source)["emails"], "one ready task among them wakes the fleet")
+	push(30_000, time.Hour)
+	assert.Equal(t, counts{1, 0}, countsOf(t, source)["emails"], "the list is too long to rule one out")
+}
+
+func TestCeleryKeepsAPausedWorkersCountWhileItIsConnected(t *testing.T) {
+	t.Parallel()
+	client, ctx := startRedis(t), t.Context()
+	source := newCelery(t, client, redissource.CeleryConfig{})
+	worker := client.PSubscribe(ctx, "/0.celery.pidbox")
+	warm(t, source)
+	// With this interval it is silent after 0.1 s.
+	beat, err := json.Marshal(map[string][]byte{"body": []byte(`{"type": "worker-heartbeat", "hostname": "celery@a", "freq": 0.01, "active": 2, "processed": 2}`)})
+	require.NoError(t, err)
+	do(t, client, "PUBLISH", "/0.celeryev/worker.heartbeat", beat)
+	awaitCounts(t, source, map[string]counts{"celery": {0, 2}})
+	time.Sleep(300 * time.Millisecond)
+	assert.Equal(t, core.QueueDepth{Queue: "celery", Running: 2, EndedKnown: true, Workers: 1, WorkersKnown: true}, depthsOf(t, source)["celery"])
+
+	require.NoError(t, worker.Close())
+	awaitCounts(t, source, map[string]counts{"celery": {}})
+	_, err = client.PSubscribe(ctx, "/0.celery.pidbox").Receive(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, counts{}, countsOf(t, source)["celery"], "another's connection does not bring it back")
 }

@@ -67,7 +67,6 @@ func TestWrongConfigIsRefused(t *testing.T) {
 
 		"BullMQConfig.Queues is empty": errOf(redissource.NewBullMQ(client, redissource.BullMQConfig{})),
 		`SidekiqConfig.Queues is [""]`: errOf(redissource.NewSidekiq(client, redissource.SidekiqConfig{Queues: []string{""}})),
-		"CeleryConfig.Queues is empty": errOf(redissource.NewCelery(client, redissource.CeleryConfig{})),
 		`Workers is "mail[@"`:          celery(redissource.CeleryConfig{Workers: "mail[@"}),
 		"VisibilityTimeout is 3.6µs":   celery(redissource.CeleryConfig{VisibilityTimeout: 3600}),
 	} {

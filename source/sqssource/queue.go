@@ -76,8 +76,11 @@ func (q *queue) setURL(given string, hasEndpoint bool) error {
 	return nil
 }
 
-func (q *queue) depth(c counts) core.QueueDepth {
+func (q *queue) depth(c counts, deletesOnReceipt bool) core.QueueDepth {
 	depth := core.QueueDepth{Queue: q.name, Queued: c.visible, Running: c.inFlight, Other: map[string]int64{"delayed": c.delayed}}
+	if deletesOnReceipt {
+		depth.Queued, depth.Running, depth.RunningUnknown = c.visible+c.inFlight, 0, true
+	}
 	if q.maxParallel > 0 {
 		ceiling.Apply(&depth, q.maxParallel)
 	}

@@ -24,6 +24,9 @@ import (
 type Config struct {
 	// Queues are those to read. No two may have the same name.
 	Queues []Queue
+	// DeletesOnReceipt says that workers delete a message before they run its job, as Celery does without acks_late.
+	// SQS cannot show that. Running jobs are then unknown, and messages in flight are queued.
+	DeletesOnReceipt bool
 }
 
 // A Queue is given by either its URL or its name.
@@ -40,8 +43,9 @@ type Queue struct {
 
 // A Source is a [core.Source] for SQS. It is safe for concurrent use.
 type Source struct {
-	client *client
-	queues []*queue
+	client           *client
+	queues           []*queue
+	deletesOnReceipt bool
 }
 
 // requestsAtOnce is below the ten connections that the SDK keeps open to a host.
@@ -52,7 +56,7 @@ func New(awsConfig aws.Config, config Config) (*Source, error) {
 	if len(config.Queues) == 0 {
 		return nil, errors.New("sqssource: Config.Queues is empty: give each queue's URL or name")
 	}
-	s := &Source{client: newClient(awsConfig)}
+	s := &Source{client: newClient(awsConfig), deletesOnReceipt: config.DeletesOnReceipt}
 	for _, given := range config.Queues {
 		q, err := newQueue(given, awsConfig.Region, s.client.hasEndpoint())
 		if err != nil {
@@ -77,7 +81,7 @@ func (s *Source) Depth(ctx context.Context) ([]core.QueueDepth, error) {
 			if err != nil {
 				return fmt.Errorf("sqssource: queue %q in %s: %w", q.name, q.region, err)
 			}
-			depths[i] = q.depth(counts)
+			depths[i] = q.depth(counts, s.deletesOnReceipt)
 			return nil
 		})
 	}

@@ -37,6 +37,11 @@ variable "watcher" {
   }
 
   validation {
+    condition     = var.watcher == null || var.target_wait_seconds == null ? true : var.watcher.source != "sqs" || lookup(var.watcher.settings, "SCALESIGNAL_SQS_DELETES", "") == "after-job"
+    error_message = "A wait target on SQS needs workers that delete a message only after its job, which Celery does only with task_acks_late. If yours do, add SCALESIGNAL_SQS_DELETES = \"after-job\" to watcher.settings."
+  }
+
+  validation {
     condition     = try(var.watcher.service_account, null) == null ? true : can(regex(local.account_pattern, var.watcher.service_account.email))
     error_message = "Set watcher.service_account.email to an email address, as in \"watcher@PROJECT.iam.gserviceaccount.com\", with no prefix."
   }

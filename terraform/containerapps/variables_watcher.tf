@@ -43,6 +43,11 @@ variable "watcher" {
   }
 
   validation {
+    condition     = var.watcher == null || var.target_wait_seconds == null ? true : var.watcher.source != "sqs" || lookup(var.watcher.settings, "SCALESIGNAL_SQS_DELETES", "") == "after-job"
+    error_message = "A wait target on SQS needs workers that delete a message only after its job, which Celery does only with task_acks_late. If yours do, add SCALESIGNAL_SQS_DELETES = \"after-job\" to watcher.settings."
+  }
+
+  validation {
     condition     = try(var.watcher.identity.principal_id != var.worker_identity.principal_id, true)
     error_message = "Give watcher.identity another identity than worker_identity, or leave it out. Each is granted the same role, and Azure refuses to grant it twice."
   }

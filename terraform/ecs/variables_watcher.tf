@@ -44,6 +44,11 @@ variable "watcher" {
   }
 
   validation {
+    condition     = var.watcher == null || var.target_wait_seconds == null ? true : var.watcher.source != "sqs" || lookup(var.watcher.settings, "SCALESIGNAL_SQS_DELETES", "") == "after-job"
+    error_message = "A wait target on SQS needs workers that delete a message only after its job, which Celery does only with task_acks_late. If yours do, add SCALESIGNAL_SQS_DELETES = \"after-job\" to watcher.settings."
+  }
+
+  validation {
     condition     = var.watcher == null ? true : alltrue([for arn in var.watcher.sqs_queue_arns : can(regex("^arn:[a-z-]+:sqs:[a-z0-9-]+:\\d{12}:[\\w-]+(\\.fifo)?$", arn))])
     error_message = "Set each of watcher.sqs_queue_arns to one queue's ARN, not its URL or a pattern, as in aws_sqs_queue.jobs.arn."
   }

@@ -17,7 +17,7 @@ module "scaling" {
   watcher = {
     image              = var.watcher_image
     source             = "sqs"
-    settings           = { SCALESIGNAL_SQS_QUEUE_URLS = aws_sqs_queue.jobs.url }
+    settings           = { SCALESIGNAL_SQS_QUEUE_URLS = aws_sqs_queue.jobs.url, SCALESIGNAL_SQS_DELETES = "after-job" }
     sqs_queue_arns     = [aws_sqs_queue.jobs.arn]
     subnet_ids         = var.subnet_ids
     security_group_ids = var.security_group_ids

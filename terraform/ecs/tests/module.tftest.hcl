@@ -242,6 +242,16 @@ run "two_watchers" {
   expect_failures = [var.external_watcher]
 }
 
+run "wait_target_on_sqs_without_saying_when_it_deletes" {
+  command = plan
+  variables {
+    policy              = null
+    target_wait_seconds = 140
+    watcher             = { image = "w", source = "sqs", subnet_ids = ["subnet-1"], security_group_ids = ["sg-1"] }
+  }
+  expect_failures = [var.watcher]
+}
+
 run "url_in_place_of_a_queues_arn" {
   command = plan
   variables {

@@ -31,7 +31,7 @@ locals {
     image              = "123456789012.dkr.ecr.eu-west-1.amazonaws.com/scalesignal:1"
     source             = "sqs"
     secret_arn         = "arn:aws:ssm:eu-west-1:123456789012:parameter/db"
-    settings           = { SCALESIGNAL_SQS_QUEUE_URLS = "https://sqs.example/123456789012/mail" }
+    settings           = { SCALESIGNAL_SQS_QUEUE_URLS = "https://sqs.example/123456789012/mail", SCALESIGNAL_SQS_DELETES = "after-job" }
     sqs_queue_arns     = ["arn:aws:sqs:eu-west-1:123456789012:mail"]
     subnet_ids         = ["subnet-1"]
     security_group_ids = ["sg-1"]
