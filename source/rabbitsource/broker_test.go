@@ -21,8 +21,8 @@ import (
 const (
 	// quickStatistics has the broker gather its counts ten times as often as by default.
 	quickStatistics = "collect_statistics_interval = 500"
-	// settle is two rounds of those, and as much again and more for a busy machine.
-	settle = 3 * time.Second
+	// settle is within the ten seconds that the source promises. On a busy machine the broker needs most of it.
+	settle = 7 * time.Second
 
 	workerVariable = "RABBITMQ_TEST_WORKER"
 	prefetch       = 6
@@ -119,17 +119,20 @@ func TestRabbitMQ(t *testing.T) {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 	}
 
-	// The suite times the broker's statistics, so it has the broker to itself, and makes its virtual hosts beforehand.
-	for _, kind := range []string{"classic", "quorum"} {
-		t.Run(kind+" passes the suite", func(t *testing.T) {
-			limits := coretest.SourceLimits{NoDelay: true, NoAge: true, Settle: settle}
-			coretest.RunSourceSuite(t, limits, func(t *testing.T, queues []string) coretest.SourceStore {
-				store := open(t, b, amqp.Table{"x-queue-type": kind}, queues...)
+	// The suite times the broker's statistics, so no worker starts beside it.
+	t.Run("passes the suite", func(t *testing.T) {
+		for _, kind := range []string{"classic", "quorum"} {
+			t.Run(kind, func(t *testing.T) {
 				t.Parallel()
-				return store
+				limits := coretest.SourceLimits{NoDelay: true, NoAge: true, Settle: settle}
+				coretest.RunSourceSuite(t, limits, func(t *testing.T, queues []string) coretest.SourceStore {
+					store := open(t, b, amqp.Table{"x-queue-type": kind}, queues...)
+					t.Parallel()
+					return store
+				})
 			})
-		})
-	}
+		}
+	})
 
 	run("Celery on its defaults", func(t *testing.T) { celeryByDefault(t, b) })
 	run("Celery without heartbeats", func(t *testing.T) { celeryUnheard(t, b) })

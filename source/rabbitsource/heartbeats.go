@@ -141,7 +141,8 @@ func (s *subscription) Next(context.Context) ([]byte, error) {
 // Close takes what the client has buffered, or its goroutine would wait for ever.
 func (s *subscription) Close() error {
 	err := s.Conn.Close()
-	for range s.deliveries {
+	for open := true; open; {
+		_, open = <-s.deliveries
 	}
 	return err
 }

@@ -195,7 +195,7 @@ func TestAFullPoolIsNamed(t *testing.T) {
 	for _, source := range sqlSources(t, stdlib.OpenDBFromPool(pool)) {
 		sampler, err := core.New(core.Config{Fleet: "mailers", Watcher: true, Source: source, ReadTimeout: 2 * time.Second, Logger: slog.New(slog.DiscardHandler)})
 		require.NoError(t, err)
-		assert.ErrorContains(t, sampler.Sample(t.Context()).ReadErr, "give the source a connection of its own")
+		require.ErrorContains(t, sampler.Sample(t.Context()).ReadErr, "give the source a connection of its own")
 		require.NoError(t, sampler.Shutdown(t.Context()))
 	}
 }
