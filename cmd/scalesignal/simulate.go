@@ -12,7 +12,6 @@ import (
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simreport"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
-	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
 func newSimulateCommand() *cobra.Command {
@@ -22,7 +21,8 @@ func newSimulateCommand() *cobra.Command {
 		Short: "Model what a scaling policy does with a workload",
 		Long: "Runs jobs, workers, the real sampler and sink, a fake cloud and a model of the platform's autoscaler\n" +
 			"in a closed loop on a virtual clock. It needs no account. Its results are modelled.",
-		Example: "  scalesignal simulate --platform ecs --scenario cron --target-wait-seconds 140 --peer keda-tuned --html cron.html\n" +
+		Example: "  scalesignal simulate --record orders.jsonl --html orders.html\n" +
+			"  scalesignal simulate --platform ecs --scenario cron --target-wait-seconds 140 --peer keda-tuned --html cron.html\n" +
 			"  scalesignal simulate --platform cloudrun --csv jobs.csv --slots-per-instance 16",
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
@@ -32,30 +32,29 @@ func newSimulateCommand() *cobra.Command {
 }
 
 func (o simulateOptions) run(command *cobra.Command) error {
-	w, err := o.load(command)
-	if err != nil {
+	if err := o.load(command); err != nil {
 		return err
 	}
-	if o.defaultTarget {
+	if o.targetOpen && (o.replay == nil || o.replay.Settings.TargetWaitSeconds == 0) {
 		sayDefaultTarget(command, o.config.TargetWaitSeconds)
 	}
-	report, err := o.simulate(command.Context(), w, command.ErrOrStderr())
+	report, err := o.simulate(command.Context(), command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
 	return o.print(report, command.OutOrStdout())
 }
 
-func (o simulateOptions) simulate(ctx context.Context, w workload.Workload, log io.Writer) (simreport.Report, error) {
-	report := simreport.Report{Workload: w.Name, Trace: o.trace, Config: o.config, Peers: map[simulate.Peer]*simulate.Result{}}
+func (o simulateOptions) simulate(ctx context.Context, log io.Writer) (simreport.Report, error) {
+	report := simreport.Report{Workload: o.name, Trace: o.trace, Replay: o.replay, Config: o.config, Peers: map[simulate.Peer]*simulate.Result{}}
 	runs, ctx := errgroup.WithContext(ctx)
 	start := func(config simulate.Config, result *simulate.Result, progress func(float64)) *simreport.Plot {
-		plot := simreport.NewPlot(w.Length - w.From)
+		plot := simreport.NewPlot(o.length)
 		if o.html != "" {
 			config.OnSecond = plot.Add
 		}
 		runs.Go(func() (err error) {
-			*result, err = simulate.Run(ctx, config, w, progress)
+			*result, err = simulate.RunParts(ctx, config, o.parts, progress)
 			return err
 		})
 		return plot

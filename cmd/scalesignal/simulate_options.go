@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/replay"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 	"github.com/scalesignal/scalesignal/internal/settings"
@@ -22,27 +24,37 @@ import (
 // simulateOptions are the flags of simulate, which tune takes too.
 type simulateOptions struct {
 	output
-	config                  simulate.Config
-	scenario, csv, perQueue string
-	columns                 workload.Columns
-	policy                  string
-	tells                   []string
-	peers                   []string
-	lessFavourable          bool
-	// defaultTarget says that the user chose no policy.
-	defaultTarget bool
-	// trace is what was read from csv.
-	trace *workload.Trace
+	config                   simulate.Config
+	scenario, csv, record    string
+	policy, perQueue, source string
+	columns                  workload.Columns
+	peers, tells             []string
+	lessFavourable           bool
+
+	// The rest is filled in by load.
+
+	// targetOpen says that the user chose neither a target nor Demand.
+	targetOpen bool
+	// name, parts and length are the workload's. Its jobs are the same on every seed unless redrawn is set.
+	name    string
+	parts   workload.Parts
+	length  time.Duration
+	redrawn bool
+	// trace is what was read from csv, and replay from record.
+	trace  *workload.Trace
+	replay *replay.Replay
 }
 
 func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags, c := command.Flags(), &o.config
 	flags.SortFlags = false
-	flags.StringVar((*string)(&c.Platform), "platform", "", "ecs, cloudrun or containerapps")
+	flags.StringVar((*string)(&c.Platform), "platform", "", "ecs, cloudrun or containerapps; with --record the default is ecs")
 	flags.StringVar(&o.scenario, "scenario", "burst", strings.Join(workload.Scenarios(), ", "))
+	flags.StringVar(&o.record, "record", "", "a `file` from run --record, in place of a scenario; it also gives the settings that you leave out")
 	flags.StringVar(&o.csv, "csv", "", "a `file` of arrival times and durations, in place of a scenario; - is standard input")
 	flags.StringVar(&o.columns.Arrival, "arrival-column", "", "the `name` of the file's column that says when a job became ready")
 	flags.StringVar(&o.columns.Duration, "duration-column", "", "the `name` of the file's column of durations, or two as in started..finished")
+	flags.StringVar(&o.columns.Queue, "queue-column", "", "the `name` of the file's column of queues, if that is not queue")
 	flags.Uint64Var(&c.Seed, "seed", c.Seed, "the same seed gives the same result")
 	flags.StringVar(&o.policy, "policy", "", policyUsage)
 	flags.BoolVar(&c.Baseline, "baseline", false, "run the usual hand-made recipe in place of the module's policy; implies --policy demand")
@@ -68,7 +80,8 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.IntVar(&c.TrueSlots, "true-slots", 0, "the slots that an instance really has, whatever the sizer is told")
 	flags.IntVar(&c.TrueStartupSeconds, "true-startup-seconds", 0, "the time that a start really takes, whatever the sizer is told")
 	flags.IntVar(&c.FetchPauseMillis, "fetch-pause-ms", 0, "how long a worker pauses after each fetch; River's default is 100")
-	flags.StringSliceVar(&o.tells, "store-tells", nil, "the store also tells any of workers, slots, lengths (of recent jobs) and due (scheduled jobs)")
+	flags.StringVar(&o.source, "source", "", "model a watcher that reads this kind of store, and knows only what it tells")
+	flags.StringSliceVar(&o.tells, "store-tells", nil, "the store tells any of workers, slots, lengths (of recent jobs) and due (scheduled jobs)")
 	flags.IntVar(&c.ClaimLagSeconds, "claim-lag-seconds", 0, "how long the store takes to count a job as running")
 	flags.BoolVar(&c.NoAges, "no-ages", false, "the store cannot tell how long jobs have waited")
 	flags.BoolVar(&c.NoEnded, "no-ended", false, "the store cannot count ended jobs")
@@ -83,45 +96,55 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.IntVar(&c.QueryCacheSeconds, "query-cache-seconds", c.QueryCacheSeconds, "containerapps: how long Log Analytics repeats an answer")
 	flags.Float64Var(&c.Tolerance, "tolerance", c.Tolerance, "containerapps: fraction off target that causes no resize")
 	flags.BoolVar(&o.lessFavourable, "less-favourable", true, "also run with the less favourable reading of each assumption")
-	command.MarkFlagsMutuallyExclusive("scenario", "csv")
+	command.MarkFlagsMutuallyExclusive("scenario", "csv", "record")
 }
 
-// load checks the flags before a long run, and returns the workload. It adopts the settings that a scenario is about.
-func (o *simulateOptions) load(command *cobra.Command) (w workload.Workload, err error) {
-	waits, err := choosesWait(command.Flags(), o.policy, o.config.Baseline)
-	if err := cmp.Or(err, refuseZeros(command.Flags()), o.readPerQueue(), o.readTells(), o.checkPeers()); err != nil {
-		return w, err
+// load checks the flags before a long run, and reads the workload. It adopts the settings that come with that.
+func (o *simulateOptions) load(command *cobra.Command) error {
+	c, given := &o.config, command.Flags().Changed
+	waits, err := choosesWait(command.Flags(), o.policy, c.Baseline)
+	if err := cmp.Or(err, refuseZeros(command.Flags()), o.readPerQueue(), o.checkStore(), o.checkPeers()); err != nil {
+		return err
 	}
-	if o.defaultTarget = waits && o.config.TargetWaitSeconds == 0; o.defaultTarget {
-		o.config.TargetWaitSeconds = settings.TargetWait.Min // until the workload has had its say on the start-up
+	if o.targetOpen = waits && c.TargetWaitSeconds == 0; o.targetOpen {
+		c.TargetWaitSeconds = settings.TargetWait.Min // until the workload has had its say
 	}
-	if err := cmp.Or(o.config.Validate(), o.checkPage(), o.checkPageSparesInput(command.InOrStdin())); err != nil {
-		return w, err
+	if waits && !given("watcher") && (o.record != "" || o.source != "") {
+		c.Watcher, c.Embed = true, c.Embed || c.Protect
+	}
+	if o.record != "" {
+		c.Platform, o.lessFavourable = cmp.Or(c.Platform, simulate.ECS), o.lessFavourable && given("less-favourable")
+		if !given("peer") {
+			o.peers = []string{string(simulate.TunedKEDA)}
+		}
+	}
+	if err := cmp.Or(c.Validate(), o.checkPage(), o.checkPageSparesInput(command.InOrStdin())); err != nil {
+		return err
 	}
 	switch {
-	case o.csv != "":
-		w, err = o.readCSV(command)
-	case o.columns != workload.Columns{}:
-		err = errors.New("--arrival-column and --duration-column name the columns of a file: give it with --csv")
-	default:
-		w, err = workload.Scenario(o.scenario, o.config.Seed)
+	case o.csv == "" && o.columns != workload.Columns{}:
+		return errors.New("--arrival-column, --duration-column and --queue-column name the columns of a file: give it with --csv")
+	case o.record == "":
+		return o.readJobs(command)
 	}
-	if o.config.Adopt(w, command.Flags().Changed); o.defaultTarget {
-		o.config.TargetWaitSeconds = defaultTarget(o.config.StartupSeconds)
-	}
-	return w, err
+	return o.readRecording(command)
 }
 
-func (o *simulateOptions) readTells() error {
-	c := &o.config
-	facts := map[string]*bool{"workers": &c.TellsWorkers, "slots": &c.TellsSlots, "lengths": &c.TellsLengths, "due": &c.TellsDue}
-	for _, fact := range o.tells {
-		if facts[fact] == nil {
-			return fmt.Errorf("--store-tells is %.50q: use any of workers, slots, lengths and due, separated by commas", fact)
-		}
-		*facts[fact] = true
+// readJobs takes them from the CSV or the scenario.
+func (o *simulateOptions) readJobs(command *cobra.Command) (err error) {
+	var w workload.Workload
+	if o.csv == "" {
+		w, err = workload.Scenario(o.scenario, o.config.Seed)
+	} else {
+		w, err = o.readCSV(command)
 	}
-	return nil
+	if o.config.Adopt(w, command.Flags().Changed); o.targetOpen {
+		o.config.TargetWaitSeconds = defaultTarget(o.config.StartupSeconds)
+	}
+	o.setStore(modelledStores(len(w.QueueNames()))[o.source], command.Flags().Changed)
+	// The random scenario's seed draws a whole other fleet, so like a file it keeps its jobs.
+	o.name, o.parts, o.length, o.redrawn = w.Name, workload.Whole(w), w.Length-w.From, o.csv == "" && w.Fleet == nil
+	return err
 }
 
 func (o *simulateOptions) readPerQueue() error {
@@ -146,37 +169,50 @@ func (o simulateOptions) checkPeers() error {
 }
 
 func (o simulateOptions) checkPageSparesInput(stdin io.Reader) error {
-	if page, err := os.Stat(o.html); err == nil && os.SameFile(page, o.csvInfo(stdin)) {
+	if page, err := os.Stat(o.html); err == nil && os.SameFile(page, o.inputInfo(stdin)) {
 		return fmt.Errorf("--html is %q, the file that is read, and would overwrite it: use another name", o.html)
 	}
 	return nil
 }
 
-// csvInfo is nil if the jobs do not come from a file.
-func (o simulateOptions) csvInfo(stdin io.Reader) (info fs.FileInfo) {
-	if file, ok := stdin.(*os.File); ok && o.csv == "-" {
+// inputInfo is nil if the jobs do not come from a file.
+func (o simulateOptions) inputInfo(stdin io.Reader) (info fs.FileInfo) {
+	path := cmp.Or(o.csv, o.record)
+	if file, ok := stdin.(*os.File); ok && path == "-" {
 		info, _ = file.Stat()
 	} else {
-		info, _ = os.Stat(o.csv)
+		info, _ = os.Stat(path)
 	}
 	return info
 }
 
-func (o *simulateOptions) readCSV(command *cobra.Command) (workload.Workload, error) {
-	input, name := command.InOrStdin(), "standard input"
-	if o.csv != "-" {
-		file, err := os.Open(o.csv)
+func (o *simulateOptions) readCSV(command *cobra.Command) (w workload.Workload, err error) {
+	err = readInput(command, "--csv", o.csv, func(file io.Reader, name string) error {
+		trace, err := workload.ReadCSV(file, o.columns)
 		if err != nil {
-			return workload.Workload{}, fmt.Errorf("read --csv: %w", err)
+			return err
+		}
+		command.PrintErrf("%s: %s\n", name, trace)
+		o.trace, w = &trace, workload.Recorded(name, trace.Jobs)
+		w.Queues = trace.Queues
+		return nil
+	})
+	return w, err
+}
+
+// readInput hands over a file, or standard input for "-", and puts its name before any error.
+func readInput(command *cobra.Command, flag, path string, read func(file io.Reader, name string) error) error {
+	input, name := command.InOrStdin(), "standard input"
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return fmt.Errorf("read %s: %w", flag, err)
 		}
 		defer file.Close()
-		input, name = file, filepath.Base(o.csv)
+		input, name = file, filepath.Base(path)
 	}
-	trace, err := workload.ReadCSV(input, o.columns)
-	if err != nil {
-		return workload.Workload{}, fmt.Errorf("%s: %w", name, err)
+	if err := read(input, name); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	o.trace = &trace
-	command.PrintErrf("%s: %s\n", name, trace)
-	return workload.Recorded(name, trace.Jobs), nil
+	return nil
 }

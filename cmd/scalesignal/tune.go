@@ -34,13 +34,14 @@ func newTuneCommand() *cobra.Command {
 		Long: "Searches the wait target and the minimum with the simulator, checks the cheapest on\n" +
 			"other seeds, and prints lines to paste into the module. It takes the flags of simulate: a setting that you give is\n" +
 			"fixed. If no settings meet the goal, it says what limits the wait and exits with status 1. Its results are modelled.",
-		Example: "  scalesignal tune --platform ecs --csv jobs.csv --p95-wait-seconds 30 --instance-hour-price 0.05 --html tune.html\n" +
+		Example: "  scalesignal tune --record orders.jsonl\n" +
+			"  scalesignal tune --platform ecs --csv jobs.csv --p95-wait-seconds 30 --instance-hour-price 0.05 --html tune.html\n" +
 			"  scalesignal tune --platform cloudrun --scenario cron --p95-wait-seconds 180 --min-instances 1",
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
 	}
 	flags := command.Flags()
-	flags.Float64Var(&o.goal, goalFlag, 0, "the goal: 95% of jobs wait no longer than this")
+	flags.Float64Var(&o.goal, goalFlag, 0, "the goal: 95% of jobs wait no longer than this; with --record the default is the recorded target")
 	o.addFlags(command)
 	flags.Lookup("baseline").Hidden = true
 	for _, name := range []string{settings.TargetWait.Flag(), settings.MinInstances.Flag()} {
@@ -55,42 +56,42 @@ func newTuneCommand() *cobra.Command {
 func (o tuneOptions) run(command *cobra.Command) error {
 	flags := command.Flags()
 	switch {
-	case !flags.Changed(goalFlag):
+	case !flags.Changed(goalFlag) && o.record == "":
 		return errors.New("give the goal with --p95-wait-seconds, as in --p95-wait-seconds 30")
-	case !(o.goal > 0 && o.goal <= 86400):
+	case flags.Changed(goalFlag) && !(o.goal > 0 && o.goal <= 86400):
 		return fmt.Errorf("--p95-wait-seconds is %g: use more than 0 and at most 86400", o.goal)
 	case o.config.Baseline:
 		return errors.New("--baseline has no module to tune: leave it out, or use scalesignal simulate")
 	}
-	w, err := o.load(command)
-	if err != nil {
+	if err := o.load(command); err != nil {
 		return err
 	}
-	if o.config.Watcher && !flags.Changed("min-instances") { // a watcher is there to wake the fleet
+	if o.goal = cmp.Or(o.goal, o.config.TargetWaitSeconds); o.goal == 0 {
+		return errors.New("the Demand policy has no target to take for the goal: give --p95-wait-seconds")
+	}
+	if o.config.Watcher && !flags.Changed(settings.MinInstances.Flag()) { // a watcher is there to wake the fleet
 		o.config.MinInstances = 0
 	}
-	// The random scenario's seed draws a whole other fleet, so like a file it keeps its jobs.
-	sameJobs := o.csv != "" || w.Fleet != nil
 	outcome, err := tune.Run(command.Context(), tune.Problem{
-		Config: o.config, KeepTarget: !o.defaultTarget, KeepMinimum: flags.Changed(settings.MinInstances.Flag()),
+		Config: o.config, KeepTarget: !o.targetOpen, KeepMinimum: flags.Changed(settings.MinInstances.Flag()),
 		Goal: o.goal, Progress: tuningPrinter(command.ErrOrStderr(), time.Now),
-		Workload: func(seed uint64) workload.Workload {
-			if sameJobs {
-				return w
+		Workload: func(seed uint64) workload.Parts {
+			if !o.redrawn {
+				return o.parts
 			}
 			drawn, _ := workload.Scenario(o.scenario, seed) // load found the name
-			return drawn
+			return workload.Whole(drawn)
 		},
 	})
 	if err != nil {
 		return err
 	}
 	o.config = outcome.Choice.In(o.config)
-	report, err := o.simulate(command.Context(), w, io.Discard)
+	report, err := o.simulate(command.Context(), command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	tuning := simreport.Tuning{Outcome: outcome, Goal: o.goal, Report: report, Command: o.simulateCommand(flags), SameJobs: sameJobs}
+	tuning := simreport.Tuning{Outcome: outcome, Goal: o.goal, Report: report, Command: o.simulateCommand(flags), SameJobs: !o.redrawn}
 	if err := o.print(tuning, command.OutOrStdout()); err != nil || outcome.Met {
 		return err
 	}

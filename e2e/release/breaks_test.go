@@ -25,6 +25,7 @@ type intendedBreak struct {
 var intended = []intendedBreak{
 	{step: "set `--sqs-deletes after-job`"},
 	{step: "unless every task has `acks_late` and you set `--celery-acks-late`"},
+	{step: "Choose with `--duration-column`"},
 	{step: "To model Demand, add `--policy demand`"},
 	{
 		"TestCommand/subcommands_and_flags", `scalesignal (simulate|tune) --(slots-per-instance|target-utilization|hold-seconds) was .*, and is \w+ with default zero`,

@@ -44,6 +44,15 @@ type Plots struct {
 
 // WriteHTML writes one page.
 func (r Report) WriteHTML(w io.Writer) error {
+	return page.Write(w, simulateBody, map[string]any{
+		"Title": r.title(), "Subtitle": r.settings(), "Charts": r.charts(), "Rows": r.rows("as assumed"), "Notes": r.notes(),
+	})
+}
+
+func (r Report) charts() []page.Chart {
+	if r.Replay != nil {
+		return r.replayCharts()
+	}
 	main := r.Plots.Main
 	slots := []page.Line{{Name: "busy", Class: "demand", Series: main.busy}, {Name: "in the fleet", Class: "capacity", Series: main.capacity}}
 	waits := []page.Line{{Name: "age of the oldest queued job", Class: "wait", Series: main.wait}}
@@ -55,12 +64,9 @@ func (r Report) WriteHTML(w io.Writer) error {
 		slots = append(slots, page.Line{Name: peerName(peer), Class: string(peer), Series: r.Plots.Peers[peer].capacity})
 		waits = append(waits, page.Line{Name: peerName(peer), Class: string(peer), Series: r.Plots.Peers[peer].wait})
 	}
-	return page.Write(w, simulateBody, map[string]any{
-		"Title": r.title(), "Subtitle": r.settings(), "Notes": []string{caveat}, "Rows": r.rows("as assumed"),
-		"Charts": []page.Chart{
-			// A backlog of short jobs dwarfs any fleet, so it has a plot of its own.
-			page.NewChart("Demand", time.Time{}, page.Line{Name: "jobs queued or at work", Class: "demand", Series: main.demand}),
-			page.NewChart("Slots", time.Time{}, slots...), page.NewChart("Wait, in seconds", time.Time{}, waits...),
-		},
-	})
+	return []page.Chart{
+		// A backlog of short jobs dwarfs any fleet, so it has a plot of its own.
+		page.NewChart("Demand", time.Time{}, page.Line{Name: "jobs queued or at work", Class: "demand", Series: main.demand}),
+		page.NewChart("Slots", time.Time{}, slots...), page.NewChart("Wait, in seconds", time.Time{}, waits...),
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/replay"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
@@ -19,6 +20,8 @@ type Report struct {
 	Workload string `json:"workload"`
 	// Trace is nil for a scenario.
 	Trace *workload.Trace `json:"csv,omitempty"`
+	// Replay is nil but for a recording.
+	Replay *replay.Replay `json:"recording,omitempty"`
 	simulate.Config
 	simulate.Result
 	// Modelled is always true, and tells readers of the JSON that no cloud was measured.
@@ -51,9 +54,11 @@ func writeJSON(w io.Writer, object any) error {
 
 // WriteText writes a table.
 func (r Report) WriteText(w io.Writer) error {
-	_, err := fmt.Fprintf(w, "%s\n%s\n\n%s\n%s\n", r.title(), r.settings(), aligned(r.rows("as assumed")), caveat)
+	_, err := fmt.Fprintf(w, "%s\n%s\n\n%s\n%s\n", r.title(), r.settings(), aligned(r.rows("as assumed")), strings.Join(r.notes(), "\n"))
 	return err
 }
+
+func (r Report) notes() []string { return append(r.replayNotes(), caveat) }
 
 func aligned(rows [][]string) string {
 	var text strings.Builder
@@ -100,6 +105,9 @@ func (r Report) settings() string {
 
 // rows begins with the headings, of which the first names the main run.
 func (r Report) rows(heading string) (rows [][]string) {
+	if r.Replay != nil {
+		return r.replayRows()
+	}
 	headings, results := []string{"", heading}, []simulate.Result{r.Result}
 	if r.LessFavourable != nil {
 		headings, results = append(headings, "less favourable"), append(results, r.LessFavourable.Result)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/replay"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 	"github.com/scalesignal/scalesignal/cmd/internal/tune"
@@ -44,6 +45,7 @@ func (t Tuning) WriteJSON(w io.Writer) error {
 	return writeJSON(w, struct {
 		Workload string            `json:"workload"`
 		Trace    *workload.Trace   `json:"csv,omitempty"`
+		Replay   *replay.Replay    `json:"recording,omitempty"`
 		Platform simulate.Platform `json:"platform"`
 		Goal     float64           `json:"goal_p95_wait_seconds"`
 		Met      bool              `json:"goal_met"`
@@ -55,7 +57,7 @@ func (t Tuning) WriteJSON(w io.Writer) error {
 		Modelled       bool                               `json:"modelled"`
 		LessFavourable *Run                               `json:"less_favourable,omitempty"`
 		Peers          map[simulate.Peer]*simulate.Result `json:"peers,omitempty"`
-	}{r.Workload, r.Trace, r.Platform, t.Goal, t.Met, inputs{t.Choice.Settings, r.TargetUtilization, r.HoldSeconds}, r.Result,
+	}{r.Workload, r.Trace, r.Replay, r.Platform, t.Goal, t.Met, inputs{t.Choice.Settings, r.TargetUtilization, r.HoldSeconds}, r.Result,
 		checks, t.Limits, t.Command, true, r.LessFavourable, r.Peers})
 }
 
@@ -65,7 +67,8 @@ func (t Tuning) WriteText(w io.Writer) error {
 	if limits := t.limits(); limits != nil {
 		parts = append(parts, strings.Join(limits, "\n"))
 	}
-	parts = append(parts, strings.TrimSuffix(aligned(t.Report.rows("chosen")), "\n"), strings.Join(t.checked(), "\n"), "  "+t.Command, caveat)
+	parts = append(parts, strings.TrimSuffix(aligned(t.Report.rows("chosen")), "\n"), strings.Join(t.checked(), "\n"), "  "+t.Command,
+		strings.Join(t.Report.notes(), "\n"))
 	_, err := fmt.Fprintln(w, strings.Join(parts, "\n\n"))
 	return err
 }

@@ -12,6 +12,11 @@ import (
 // hoursPerMonth is the month of the clouds' price calculators.
 const hoursPerMonth = 730
 
+// Dollars is what so many instances cost a month.
+func (c Config) Dollars(instances float64) float64 {
+	return math.Round(instances*hoursPerMonth*c.InstanceHourPrice*100) / 100
+}
+
 // Result is what a run measured, from the end of its warm-up. Sizes are those the autoscaler asked for.
 type Result struct {
 	// FirstScaleOutSeconds is nil if the fleet never grew.
@@ -169,7 +174,7 @@ func (c *scorer) result() Result {
 	r := c.Result
 	r.Spent = Spent{round(r.Spent.Starting), round(r.Spent.Busy), round(r.Spent.Idle), round(r.Spent.Stopping)}
 	r.Minutes, r.InstanceMinutes = round((c.workload.Length - c.workload.From).Minutes()), round(r.InstanceMinutes)
-	r.DollarsPerMonth = math.Round(r.InstanceMinutes/r.Minutes*hoursPerMonth*c.config.InstanceHourPrice*100) / 100
+	r.DollarsPerMonth = c.config.Dollars(r.InstanceMinutes / r.Minutes)
 	// Protection can keep more instances than were asked for.
 	r.FinalInstances = max(c.desired, c.count(isServing))
 

@@ -15,7 +15,7 @@ const (
 	searchOffset = 1000
 )
 
-type simulator func(context.Context, simulate.Config, workload.Workload) (simulate.Result, error)
+type simulator func(context.Context, simulate.Config, workload.Parts) (simulate.Result, error)
 
 // A lab runs simulations, one to a core, and remembers their results. The first error cancels its context,
 // after which every result is empty.
@@ -67,7 +67,7 @@ func (l *lab) try(stage string, s Settings, config simulate.Config, firstSeed, s
 	return trial
 }
 
-func (l *lab) run(stage string, config simulate.Config, jobs func(seed uint64) workload.Workload) simulate.Result {
+func (l *lab) run(stage string, config simulate.Config, jobs func(seed uint64) workload.Parts) simulate.Result {
 	l.cores <- struct{}{}
 	defer func() { <-l.cores }()
 	if l.ctx.Err() != nil {

@@ -52,7 +52,7 @@ func (l *lab) limits() []Limit {
 		},
 		func() Limit {
 			return Limit{"job length", "if jobs took half as long, and so freed their slots sooner",
-				ease(func(p *Problem) { p.Workload = func(seed uint64) workload.Workload { return halved(l.Workload(seed)) } })}
+				ease(func(p *Problem) { p.Workload = func(seed uint64) workload.Parts { return halved(l.Workload(seed)) } })}
 		},
 		func() Limit {
 			return Limit{"fixed settings", "if the minimum and the wait target were left to the search",
@@ -67,10 +67,16 @@ func (l *lab) limits() []Limit {
 	return limits
 }
 
-func halved(w workload.Workload) workload.Workload {
-	w.Jobs = slices.Clone(w.Jobs)
-	for i := range w.Jobs {
-		w.Jobs[i].Duration /= 2
+func halved(parts workload.Parts) (halves workload.Parts) {
+	for _, part := range parts {
+		halves = append(halves, func() workload.Workload {
+			w := part()
+			w.Jobs = slices.Clone(w.Jobs)
+			for i := range w.Jobs {
+				w.Jobs[i].Duration /= 2
+			}
+			return w
+		})
 	}
-	return w
+	return halves
 }

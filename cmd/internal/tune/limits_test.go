@@ -33,8 +33,8 @@ func TestLimitsAreNamedInOrderOfEffect(t *testing.T) {
 		p := newProblem(5)
 		p.KeepMinimum = c.keepMinimum
 		c.change(&p.Config)
-		p.Workload = func(seed uint64) workload.Workload {
-			return workload.NewGenerator(seed).Quiet(3 * time.Minute).With(c.batch)
+		p.Workload = func(seed uint64) workload.Parts {
+			return workload.Whole(workload.NewGenerator(seed).Quiet(3 * time.Minute).With(c.batch))
 		}
 		var causes []string
 		for _, limit := range newLab(t.Context(), p, simulateQuietly).limits() {

@@ -32,7 +32,7 @@ type Problem struct {
 	// KeepTarget and KeepMinimum leave that setting as Config has it.
 	KeepTarget, KeepMinimum bool
 	// Workload returns the jobs for a seed. It is called from several goroutines.
-	Workload func(seed uint64) workload.Workload
+	Workload func(seed uint64) workload.Parts
 	// Goal is the longest p95 wait, in seconds.
 	Goal float64
 	// Progress is told of each run that ends, one at a time.
@@ -92,8 +92,8 @@ func Run(ctx context.Context, p Problem) (Outcome, error) {
 	return newLab(ctx, p, simulateQuietly).tune()
 }
 
-func simulateQuietly(ctx context.Context, c simulate.Config, w workload.Workload) (simulate.Result, error) {
-	return simulate.Run(ctx, c, w, nil)
+func simulateQuietly(ctx context.Context, c simulate.Config, w workload.Parts) (simulate.Result, error) {
+	return simulate.RunParts(ctx, c, w, nil)
 }
 
 func (l *lab) tune() (Outcome, error) {
@@ -145,14 +145,18 @@ func (l *lab) candidates(goal float64) (found []Trial) {
 	return found
 }
 
-// lowestMinimum raises the minimum of some settings no more than it must. It tries them as they are first, since that is the likeliest.
+// lowestMinimum raises the minimum of some settings no more than it must. It tries small steps first, since those are
+// the likeliest, and large fleets are slow to simulate.
 func lowestMinimum(from Settings, highest int, passes func(Settings) bool) (Settings, bool) {
-	if passes(from) {
-		return from, true
+	with := func(minimum int) Settings { return Settings{from.TargetWaitSeconds, minimum} }
+	low, high := from.MinInstances, from.MinInstances
+	for step := 1; !passes(with(high)); step *= 2 {
+		if high >= highest {
+			return from, false
+		}
+		low, high = high+1, min(high+step, highest)
 	}
-	raised := func(by int) Settings { return Settings{from.TargetWaitSeconds, from.MinInstances + 1 + by} }
-	found := raised(sort.Search(max(highest-from.MinInstances, 0), func(by int) bool { return passes(raised(by)) }))
-	return found, found.MinInstances <= highest
+	return with(low + sort.Search(high-low, func(by int) bool { return passes(with(low + by)) })), true
 }
 
 // safest has the shortest wait that the search can reach.

@@ -16,7 +16,7 @@ import (
 )
 
 // formula stands in for the simulator: a fleet in which each safer setting waits less and costs more.
-func formula(_ context.Context, c simulate.Config, _ workload.Workload) (simulate.Result, error) {
+func formula(_ context.Context, c simulate.Config, _ workload.Parts) (simulate.Result, error) {
 	fleet := float64(c.MinInstances) + min(10, float64(c.MaxInstances-c.MinInstances))
 	return simulate.Result{
 		P95WaitSeconds:  c.TargetWaitSeconds*100/(fleet*fleet) + float64(c.Seed%3)/10,
@@ -28,7 +28,7 @@ func formula(_ context.Context, c simulate.Config, _ workload.Workload) (simulat
 func newProblem(goal float64) Problem {
 	return Problem{
 		Config: simulate.DefaultConfig(simulate.ECS), Goal: goal,
-		Workload: func(uint64) workload.Workload { return workload.Workload{} },
+		Workload: func(uint64) workload.Parts { return workload.Parts{} },
 		Progress: func(string, int) {},
 	}
 }
@@ -47,7 +47,7 @@ func TestTheSearchComesCloseToAFullGridInFewRuns(t *testing.T) {
 			for minimum := 1; minimum <= 100; minimum++ {
 				config := Settings{target, minimum}.In(p.Config)
 				config.Seed = 2 // the worst
-				if r, _ := formula(t.Context(), config, workload.Workload{}); r.P95WaitSeconds <= goal {
+				if r, _ := formula(t.Context(), config, workload.Parts{}); r.P95WaitSeconds <= goal {
 					cheapest = min(cheapest, r.InstanceMinutes)
 				}
 			}
@@ -63,7 +63,7 @@ func TestTheSearchComesCloseToAFullGridInFewRuns(t *testing.T) {
 func TestTheCheckRunsInFullOnSeedsThatTheSearchDidNotUse(t *testing.T) {
 	p := newProblem(30)
 	p.Config.Seed = 7
-	outcome := mustTune(t, p, func(ctx context.Context, c simulate.Config, w workload.Workload) (simulate.Result, error) {
+	outcome := mustTune(t, p, func(ctx context.Context, c simulate.Config, w workload.Parts) (simulate.Result, error) {
 		assert.Equal(t, c.Rough, c.Seed > 10)
 		return formula(ctx, c, w)
 	})
@@ -77,7 +77,7 @@ func TestAFailedCheckGoesOnToTheNextCandidate(t *testing.T) {
 			return wait + 100*float64(max(40-c.MinInstances, 0))
 		},
 	} {
-		outcome := mustTune(t, newProblem(30), func(ctx context.Context, c simulate.Config, w workload.Workload) (simulate.Result, error) {
+		outcome := mustTune(t, newProblem(30), func(ctx context.Context, c simulate.Config, w workload.Parts) (simulate.Result, error) {
 			r, err := formula(ctx, c, w)
 			if c.Seed == checkSeeds { // the last to be checked
 				r.P95WaitSeconds = worse(c, r.P95WaitSeconds)
@@ -93,7 +93,7 @@ func TestAFailedCheckGoesOnToTheNextCandidate(t *testing.T) {
 }
 
 func TestAGoalThatOnlyRoughRunsMeetIsMissed(t *testing.T) {
-	outcome := mustTune(t, newProblem(30), func(ctx context.Context, c simulate.Config, w workload.Workload) (simulate.Result, error) {
+	outcome := mustTune(t, newProblem(30), func(ctx context.Context, c simulate.Config, w workload.Parts) (simulate.Result, error) {
 		r, err := formula(ctx, c, w)
 		if !c.Rough {
 			r.P95WaitSeconds += 40
@@ -105,7 +105,7 @@ func TestAGoalThatOnlyRoughRunsMeetIsMissed(t *testing.T) {
 }
 
 func TestALongerTargetThatSavesNothingIsNotChosen(t *testing.T) {
-	outcome := mustTune(t, newProblem(300), func(context.Context, simulate.Config, workload.Workload) (simulate.Result, error) {
+	outcome := mustTune(t, newProblem(300), func(context.Context, simulate.Config, workload.Parts) (simulate.Result, error) {
 		return simulate.Result{InstanceMinutes: 600, Minutes: 60}, nil
 	})
 	assert.Equal(t, Settings{TargetWaitSeconds: 100, MinInstances: 1}, outcome.Choice.Settings)
@@ -124,7 +124,7 @@ func TestGivenSettingsAreFixed(t *testing.T) {
 		p := newProblem(100)
 		p.KeepTarget, p.KeepMinimum = keepTarget, !keepTarget
 		p.Config.TargetWaitSeconds, p.Config.MinInstances, p.Config.TargetUtilization, p.Config.HoldSeconds = 233, 3, 0.55, 77
-		outcome := mustTune(t, p, func(ctx context.Context, c simulate.Config, w workload.Workload) (simulate.Result, error) {
+		outcome := mustTune(t, p, func(ctx context.Context, c simulate.Config, w workload.Parts) (simulate.Result, error) {
 			assert.Equal(t, []float64{0.55, 77}, []float64{c.TargetUtilization, float64(c.HoldSeconds)})
 			return formula(ctx, c, w)
 		})
@@ -148,7 +148,7 @@ func TestAnErrorEndsTheSearch(t *testing.T) {
 		func(c simulate.Config) bool { return c.MinInstances > 1 },
 		func(c simulate.Config) bool { return !c.Rough },
 	} {
-		_, err := newLab(t.Context(), newProblem(30), func(ctx context.Context, c simulate.Config, w workload.Workload) (simulate.Result, error) {
+		_, err := newLab(t.Context(), newProblem(30), func(ctx context.Context, c simulate.Config, w workload.Parts) (simulate.Result, error) {
 			if fails(c) {
 				return simulate.Result{}, broken
 			}

@@ -16,6 +16,7 @@ import (
 const (
 	MaxCSVBytes    = 64 << 20
 	MaxCSVJobs     = 1_000_000
+	MaxCSVQueues   = 500
 	MaxCSVSpan     = 7 * day // from the first arrival to the last
 	MaxCSVDuration = day     // of one job
 )
@@ -27,12 +28,16 @@ type Columns struct {
 	Arrival string `json:"arrival"`
 	// Duration may also be two columns of times, as "started_at..finished_at".
 	Duration string `json:"duration"`
+	// Queue is optional.
+	Queue string `json:"queue,omitempty"`
 }
 
 // A Trace is what ReadCSV made of a file.
 type Trace struct {
 	// Jobs are in order of arrival, the first at 0.
 	Jobs []Job `json:"-"`
+	// Queues has the names in the column of queues, if there is one.
+	Queues []string `json:"queues,omitempty"`
 	// Columns are those that were read. They are empty if the file has no header.
 	Columns Columns `json:"columns"`
 	// Unfinished and Steps count the rows that were left out: jobs that did not run to their end, and parts of Slurm jobs.
@@ -45,6 +50,9 @@ func (t Trace) String() string {
 	text := fmt.Sprintf("%d jobs, with arrivals from the first column and durations from the second", len(t.Jobs))
 	if t.Columns != (Columns{}) {
 		text = fmt.Sprintf("%d jobs, with arrivals from %.60q and durations from %.120q", len(t.Jobs), t.Columns.Arrival, t.Columns.Duration)
+	}
+	if t.Columns.Queue != "" {
+		text += fmt.Sprintf(", in %d queues from %.60q", len(t.Queues), t.Columns.Queue)
 	}
 	if t.Unfinished > 0 {
 		text += fmt.Sprintf("; left out %d that have not run to their end", t.Unfinished)
@@ -112,6 +120,9 @@ func (t *table) jobs() ([]Job, error) {
 	jobs := make([]Job, len(arrivals))
 	for i := range jobs {
 		jobs[i] = Job{Arrival: arrivals[i], Duration: durations[i]}
+		if t.queue != none {
+			jobs[i].Queue = t.queueOf[i]
+		}
 	}
 	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Arrival, b.Arrival) })
 	return jobs, nil

@@ -13,15 +13,15 @@ const spanMark = ".."
 // names lists the columns that are chosen.
 func (c Columns) names() []string {
 	start, finish, _ := strings.Cut(c.Duration, spanMark)
-	return slices.DeleteFunc([]string{c.Arrival, start, finish}, func(name string) bool { return name == "" })
+	return slices.DeleteFunc([]string{c.Arrival, start, finish, c.Queue}, func(name string) bool { return name == "" })
 }
 
 // columns names those that a layout reads.
 func (l layout) columns() Columns {
 	if l.finish != none {
-		return Columns{l.arrival.text, l.duration.text + spanMark + l.finish.text}
+		return Columns{l.arrival.text, l.duration.text + spanMark + l.finish.text, l.queue.text}
 	}
-	return Columns{l.arrival.text, l.duration.text}
+	return Columns{l.arrival.text, l.duration.text, l.queue.text}
 }
 
 func refuseHeader(r row, format string, args ...any) error {
@@ -57,13 +57,14 @@ func headerLayout(r row, separator rune, chosen Columns) (layout, error) {
 	}
 	arrivals, rival := h.arrivals(chosen)
 	durations, finishes := h.durations(chosen, arrivals)
-	if len(arrivals) == 0 || len(durations) == 0 {
+	queues := h.queues(chosen)
+	if len(arrivals) == 0 || len(durations) == 0 || chosen.Queue != "" && len(queues) == 0 {
 		return layout{}, errNoHeader
 	}
 	ofJob := func(c heading) bool { return strings.HasPrefix(strings.ToLower(c.text), "job") }
 	l := layout{
 		separator: separator, header: r.fields, firstLine: r.line, width: len(r.fields),
-		duration: durations[0], finish: finishes.first(), rival: rival,
+		duration: durations[0], finish: finishes.first(), rival: rival, queue: queues.first(),
 		state: h.named("state").first(), slurm: h.named("id", "idraw").where(ofJob).first(),
 	}
 	isDate := func(c heading) bool { return c.name == "date" || strings.HasSuffix(strings.ToLower(c.text), "date") }
@@ -112,6 +113,14 @@ func (h header) arrivals(chosen Columns) (best header, rival heading) {
 	return best, scheduled[0]
 }
 
+// queues goes by the whole heading, since "queue_time" is a wait.
+func (h header) queues(chosen Columns) header {
+	if chosen.Queue != "" {
+		return h.spelled(chosen.Queue)
+	}
+	return slices.Concat(h.spelled("queue"), h.spelled("queue_name"), h.spelled("queue name"), h.spelled("queueName"))
+}
+
 // durations returns the columns with the best claim to be a job's length, or else its start and its finish.
 func (h header) durations(chosen Columns, arrivals header) (best, finishes header) {
 	if chosen.Duration != "" {
@@ -123,7 +132,8 @@ func (h header) durations(chosen Columns, arrivals header) (best, finishes heade
 	}
 	others := h.where(func(c heading) bool { return !slices.Contains(arrivals, c) })
 	if best = candidates(others, durationNames); len(best) > 0 {
-		return best, nil
+		// Beside a run time, a duration may well include the wait.
+		return append(best, others.named(durationNames[1]...).where(func(c heading) bool { return !slices.Contains(best, c) })...), nil
 	}
 	if best, finishes = candidates(h, startNames), candidates(h, finishNames); len(best) > 0 && len(finishes) > 0 {
 		return best, finishes

@@ -52,6 +52,7 @@ type layout struct {
 	rival  heading // could be the arrival too, so the two must agree
 	finish heading // makes duration the column of starts
 	state  heading // of a job with a start and a finish
+	queue  heading
 	slurm  heading // Slurm's id of a job or of one of its steps
 }
 

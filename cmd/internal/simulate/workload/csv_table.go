@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type table struct {
 	layout
 	Trace
 	arrivals, durations column
+	// queueOf has an index into Queues for each job.
+	queueOf []int
 }
 
 func readTable(text string, chosen Columns) (*table, error) {
@@ -105,6 +108,22 @@ func (t *table) add(r row) error {
 		t.durations.cells = append(t.durations.cells, cell{r.line, duration}, cell{r.line, r.field(t.finish)})
 	}
 	t.arrivals.cells = append(t.arrivals.cells, cell{r.line, arrival})
+	return t.addQueue(r)
+}
+
+func (t *table) addQueue(r row) error {
+	if t.queue == none {
+		return nil
+	}
+	name := cmp.Or(r.field(t.queue), "default")
+	i := slices.Index(t.Queues, name)
+	if i < 0 {
+		if i = len(t.Queues); i == MaxCSVQueues {
+			return fmt.Errorf("line %d: column %.60q has more than %d queues; export one fleet's, or leave the column out", r.line, t.queue.text, MaxCSVQueues)
+		}
+		t.Queues = append(t.Queues, name)
+	}
+	t.queueOf = append(t.queueOf, i)
 	return nil
 }
 

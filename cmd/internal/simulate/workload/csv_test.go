@@ -257,3 +257,31 @@ func FuzzReadCSV(f *testing.F) {
 		require.Equal(t, jobs, again)
 	})
 }
+
+func TestADurationBesideARunTimeIsRefused(t *testing.T) {
+	for _, runTime := range []string{"run_time", "Execution time (ms)", "processing_seconds"} {
+		text := "submitted_at,duration," + runTime + "\n0,95,5\n"
+		_, err := readJobs(strings.NewReader(text))
+		require.ErrorContains(t, err, `both "duration" and "`+runTime+`" could be the duration`)
+		_, err = ReadCSV(strings.NewReader(text), Columns{Duration: runTime})
+		require.NoError(t, err)
+	}
+}
+
+func TestAColumnOfQueues(t *testing.T) {
+	const rows = "\n9,1,mail\n0,2,reports\n5,3,mail\n7,4,\n"
+	for heading, chosen := range map[string]string{"Queue": "", "queue_name": "", "tube": "tube"} {
+		trace, err := ReadCSV(strings.NewReader("arrival,duration,"+heading+rows), Columns{Queue: chosen})
+		require.NoError(t, err)
+		var queues []string
+		for _, job := range trace.Jobs {
+			queues = append(queues, trace.Queues[job.Queue])
+		}
+		assert.Equal(t, []string{"reports", "mail", "default", "mail"}, queues)
+	}
+	trace, err := ReadCSV(strings.NewReader("arrival,duration,queue_time"+rows), Columns{})
+	require.NoError(t, err)
+	assert.Empty(t, trace.Queues)
+	_, err = ReadCSV(strings.NewReader("arrival,duration,queue"+rows), Columns{Queue: "tube"})
+	assert.ErrorContains(t, err, `no column "tube"`)
+}
