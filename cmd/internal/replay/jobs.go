@@ -17,12 +17,13 @@ type arrivals struct {
 	scheduled  bool
 }
 
-// stepEnd is the time at which a step of the replay ends. Step 0 takes no time, and has the jobs that are under way.
+// stepEnd is the time at which a step of the replay ends. Two steps take no time: step 0 has the jobs that are
+// under way, and the first after the warm-up those that were queued at the first read.
 func (r *Replay) stepEnd(step int) time.Duration {
 	if step < warmUpSteps {
 		return time.Duration(max(step, 0)) * warmUpStep
 	}
-	return warmUpSteps*warmUpStep + r.Moments[step-warmUpSteps].At
+	return (warmUpSteps-1)*warmUpStep + r.Moments[step-warmUpSteps].At
 }
 
 func (r *Replay) steps() int { return warmUpSteps + len(r.Moments) }
@@ -94,7 +95,7 @@ func (f flow) arrivals(q *queue, waits simulate.Waits) []arrivals {
 			from := first + float64(piece)*jobs
 			start := started.meanTime(from, from+jobs)
 			work += jobs * (ended.meanTime(from, from+jobs) - start)
-			if wait := start - arrived.meanTime(from, from+jobs); step > warmUpSteps {
+			if wait := start - arrived.meanTime(from, from+jobs); step >= warmUpSteps {
 				waits.Add(wait, jobs)
 			}
 		}

@@ -1,7 +1,5 @@
 package replay
 
-import "math"
-
 // shortestJob stands for jobs that no read caught running.
 const shortestJob = 0.001
 
@@ -52,45 +50,51 @@ func (q *queue) jobFromAges(moments []Moment, work []float64) (float64, bool) {
 		}
 		// A backlog that was gone by the next read only sets a bound. Any other ended, on average, midway between two reads.
 		if to > from+1 && to < len(q.reads) {
-			seconds, jobs = seconds+(work[to-1]+work[to])/2-work[from], jobs+float64(q.reads[from].queued)
+			stillRunning := (q.reads[to-1].running + q.reads[to].running) / 2
+			seconds += (work[to-1]+work[to])/2 - work[from]
+			jobs += float64(q.reads[from].queued + q.reads[from].running - stillRunning)
 		}
 		from = to - 1
 	}
 	return seconds / jobs, jobs >= leastJobs
 }
 
-// jobFromTurnover uses how much the running jobs change between reads while none is queued. Each start and each end adds
-// one to the expected square of that change. It gives about an interval for any job that is shorter.
+// jobFromTurnover uses how much the running jobs jitter between reads while none is queued. Each start and each end adds one
+// to the expected square of a change; comparing two changes takes any trend out. It gives about an interval for a shorter job.
 func (q *queue) jobFromTurnover(moments []Moment) float64 {
 	const leastReads = 30
-	var seconds, changes, reads float64
-	for i := 1; i < len(q.reads); i++ {
-		if a, b := q.reads[i-1], q.reads[i]; a.queued+b.queued == 0 && a.running+b.running > 0 {
+	var seconds, jitter, reads float64
+	for i := 2; i < len(q.reads); i++ {
+		if a, b, c := q.reads[i-2], q.reads[i-1], q.reads[i]; a.queued+b.queued+c.queued == 0 && a.running+b.running+c.running > 0 {
 			reads++
-			seconds += float64(a.running+b.running) * (moments[i].At - moments[i-1].At).Seconds()
-			changes += math.Pow(float64(b.running-a.running), 2)
+			seconds += float64(b.running) * (moments[i].At - moments[i-2].At).Seconds()
+			bend := float64(a.running - 2*b.running + c.running)
+			// Jobs that all turn over give 6 for each that runs. Far more than that is a batch, and no jitter.
+			jitter += min(bend*bend, 4*6*float64(min(a.running, b.running, c.running)+1)) / 2
 		}
 	}
-	if changes == 0 || reads < leastReads {
+	if jitter == 0 || reads < leastReads {
 		return moments[len(moments)-1].At.Seconds()
 	}
-	return seconds / changes
+	return seconds / jitter
 }
 
-// longestJobThatDrains is the bound from backlogs that shrank: at least so many jobs ended meanwhile.
+// longestJobThatDrains is a bound: whenever the store held fewer jobs than before, at least so many had ended.
+// It is tightest while a backlog shrinks.
 func (q *queue) longestJobThatDrains(work []float64) float64 {
 	const leastJobs = 10
-	longest := math.Inf(1)
-	held := func(i int) float64 { return float64(q.reads[i].queued + q.reads[i].running) }
-	for from := 0; from < len(q.reads); from++ {
-		to := from
-		for to+1 < len(q.reads) && q.reads[to].queued > 0 && held(to+1) <= held(to) {
-			to++
+	var ended, endedInBacklogs, workInBacklogs float64
+	for i := 1; i < len(q.reads); i++ {
+		a, b := q.reads[i-1], q.reads[i]
+		if fall := float64(a.queued + a.running - b.queued - b.running); fall > 0 {
+			if ended += fall; b.queued > 0 {
+				endedInBacklogs, workInBacklogs = endedInBacklogs+fall, workInBacklogs+work[i]-work[i-1]
+			}
 		}
-		if ended := held(from) - held(to); ended >= leastJobs && work[to] > work[from] {
-			longest = min(longest, (work[to]-work[from])/ended)
-		}
-		from = to
+	}
+	longest := work[len(work)-1] / max(ended, 1)
+	if endedInBacklogs >= leastJobs {
+		return min(longest, workInBacklogs/endedInBacklogs)
 	}
 	return longest
 }

@@ -35,7 +35,7 @@ func (r *Replay) Parts(shortestTarget float64) (workload.Parts, error) {
 		return nil, fmt.Errorf("it has more than %d million jobs, even with short ones joined: replay a shorter one", mostJobs/1_000_000)
 	}
 	var parts workload.Parts
-	for first, from := 0, warmUpSteps+1; from < r.steps(); {
+	for first, from := 0, warmUpSteps; from < r.steps(); {
 		to := from + 1
 		for jobs := r.jobsIn(first, to, joinTo); to < r.steps() && jobs < jobsInAPart; to++ {
 			jobs += r.jobsIn(to, to+1, joinTo)

@@ -119,6 +119,13 @@ func TestWithoutEndedJobsABacklogTellsTheirLength(t *testing.T) {
 	}
 }
 
+func TestABacklogAtTheStartIsMeasured(t *testing.T) {
+	r := load(t, reads(10, 400, batch(true)))
+	_, jobs, _ := measured(t, r)
+	assert.InEpsilon(t, 590, jobs, 0.03)
+	assert.InDelta(t, 1120, *r.Ran.P95WaitSeconds, 20)
+}
+
 func TestManyJobsAreJoinedAndRunInParts(t *testing.T) {
 	r := load(t, reads(0, 8641, func(read int) string { return fmt.Sprintf(`"running":4,"ended":%d`, 4000*read) }))
 	parts, jobs, work := measured(t, r)
@@ -133,7 +140,7 @@ func TestPartsAddUpToTheWhole(t *testing.T) {
 	config := simulate.DefaultConfig(simulate.ECS).Beside(simulate.TunedKEDA)
 	config.TargetWaitSeconds = 140
 	whole, end := run(t, config, r), r.steps()
-	parts, err := simulate.RunParts(t.Context(), config, workload.Parts{r.part(0, 61, 400, 0), r.part(300, 400, 760, 0), r.part(660, 760, end, 0)}, nil)
+	parts, err := simulate.RunParts(t.Context(), config, workload.Parts{r.part(0, 60, 400, 0), r.part(300, 400, 760, 0), r.part(660, 760, end, 0)}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []any{whole.Jobs, whole.Minutes}, []any{parts.Jobs, parts.Minutes})
 	assert.InEpsilon(t, whole.InstanceMinutes, parts.InstanceMinutes, 0.05)

@@ -81,6 +81,9 @@ func (r Report) replayNotes() []string {
 	if comparisons != nil {
 		notes = append(notes, fmt.Sprintf("%s would have cost %s.", ownName, strings.Join(comparisons, ", and ")))
 	}
+	if wait := r.Replay.Ran.P95WaitSeconds; wait != nil && r.TargetWaitSeconds > 0 && *wait > r.TargetWaitSeconds {
+		notes = append(notes, "The fleet that ran missed the target.")
+	}
 	if r.Replay.Ran.InstanceMinutes == nil {
 		notes = append(notes, "This store does not count workers, so compare the mean size with your own fleet's.")
 	}
