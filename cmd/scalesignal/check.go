@@ -46,7 +46,7 @@ Each flag overrides the environment variable in brackets.`,
 
 // check pushes by itself, since a sampler would push a second time as it shuts down.
 func check(ctx context.Context, w *watcher, out io.Writer) error {
-	source := newListingStore(w.store, w.config.Queues)
+	source := newListingStore(w.store, w.config)
 	config := w.config
 	config.Source, config.Sinks = source, nil
 	config.Instance = "" // a name of its own, or it would write into a live process's series

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,7 +21,7 @@ type listingStore struct {
 	last   atomic.Pointer[listing]
 
 	mu       sync.Mutex // keeps a source's reads and its doubts apart
-	unlisted []string   // the fleet's queues that no read has had
+	unlisted []string   // the queues that the settings name and no read has had
 }
 
 type listing struct {
@@ -29,8 +30,11 @@ type listing struct {
 	blind bool
 }
 
-func newListingStore(s *store, queues []string) *listingStore {
-	l := &listingStore{store: s, queues: queues, unlisted: slices.Clone(queues)}
+func newListingStore(s *store, config core.Config) *listingStore {
+	l := &listingStore{store: s, queues: config.Queues, unlisted: slices.Clone(config.Queues)}
+	if len(config.Queues) == 0 && config.Sizing != nil {
+		l.unlisted = slices.Sorted(maps.Keys(config.Sizing.PerQueue))
+	}
 	l.last.Store(&listing{})
 	return l
 }

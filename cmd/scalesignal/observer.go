@@ -34,7 +34,7 @@ type observer struct {
 // newSampler adds the sinks that keep the status and the recording. Each sink has a goroutine of its own,
 // so a disk that is full or hangs keeps no size from the cloud.
 func (w *watcher) newSampler() (*core.Sampler, *status.Keeper, error) {
-	source := newListingStore(w.store, w.config.Queues)
+	source := newListingStore(w.store, w.config)
 	o := &observer{source: source, logger: new(logqueue.Queue).Wrap(w.config.Logger).With("fleet", w.config.Fleet), doubtPause: firstDoubtPause}
 	r := &recorder{observer: o}
 	config := w.config

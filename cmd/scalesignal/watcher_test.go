@@ -123,6 +123,15 @@ func TestCheckPointsOutAQueueThatTheStoreDoesNotList(t *testing.T) {
 	assert.NotContains(t, term.stdout.String(), `"mail"`, "it is listed, and without --detail no series names it")
 }
 
+func TestCheckPointsOutSettingsForAQueueThatTheStoreDoesNotList(t *testing.T) {
+	term := newTerminal(t, clouds.CloudWatch)
+	sizing := &core.Sizing{TargetWait: time.Hour, PerQueue: map[string]core.QueueSizing{"mial": {TargetWait: time.Minute}}}
+	require.NoError(t, checkSource(term, core.Config{Slots: 8, Sizing: sizing}, func(context.Context) ([]core.QueueDepth, error) {
+		return []core.QueueDepth{{Queue: "mail"}}, nil
+	}))
+	assert.Contains(t, term.stdout.String(), `does not list queue "mial"`)
+}
+
 func TestRunPushesAndAnswersOnPort(t *testing.T) {
 	term := newTerminal(t, clouds.Azure)
 	t.Setenv("PORT", "8080")
