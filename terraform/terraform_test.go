@@ -51,7 +51,7 @@ func TestSharedInputsAreAlike(t *testing.T) {
 
 func TestSharedOutputsAreInEveryModule(t *testing.T) {
 	for _, platform := range platforms {
-		assert.Subset(t, slices.Collect(maps.Keys(readBlocks(t, platform, "output"))), sharedOutputs, platform)
+		assert.Subset(t, slices.Collect(maps.Keys(readBodies(t, platform, "output"))), sharedOutputs, platform)
 	}
 }
 
@@ -97,7 +97,8 @@ const required = "required"
 
 func readInputs(t *testing.T, platform string) map[string]input {
 	inputs := map[string]input{}
-	for name, attributes := range readBlocks(t, platform, "variable") {
+	for name, body := range readBodies(t, platform, "variable") {
+		attributes := body.Attributes
 		require.Contains(t, attributes, "type", name)
 		kind, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(attributes["type"].Expr)
 		require.Empty(t, diagnostics)
@@ -130,11 +131,11 @@ func constant(t *testing.T, attribute *hclsyntax.Attribute) cty.Value {
 	return value
 }
 
-// readBlocks returns the attributes of a module's blocks of one type, by the blocks' names.
-func readBlocks(t *testing.T, platform, blockType string) map[string]hclsyntax.Attributes {
+// readBodies returns the bodies of a module's blocks of one type, by the blocks' names.
+func readBodies(t *testing.T, platform, blockType string) map[string]*hclsyntax.Body {
 	names, err := fs.Glob(Modules(), platform+"/*.tf")
 	require.NoError(t, err)
-	blocks := map[string]hclsyntax.Attributes{}
+	blocks := map[string]*hclsyntax.Body{}
 	for _, name := range names {
 		source, err := fs.ReadFile(Modules(), name)
 		require.NoError(t, err)
@@ -142,7 +143,7 @@ func readBlocks(t *testing.T, platform, blockType string) map[string]hclsyntax.A
 		require.Empty(t, diagnostics)
 		for _, block := range file.Body.(*hclsyntax.Body).Blocks {
 			if block.Type == blockType {
-				blocks[block.Labels[0]] = block.Body.Attributes
+				blocks[block.Labels[0]] = block.Body
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package cloudrun
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -13,12 +14,14 @@ import (
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/sink/gcm/gcmtest"
+	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 
 // followLag is a minute for the gauge, a start-up, and the three minutes in which Cloud Run's count shows.
 const followLag = 5 * time.Minute
 
 func checkWait(t *testing.T, module *tf.Module, inputs tf.Vars) {
+	maps.Copy(inputs, situation.Stated())
 	p := newPlan(t, module, inputs)
 	t.Run("CREMA follows at once", func(t *testing.T) {
 		assert.Equal(t, []string{"AverageValue", "1", "false"}, []string{p.trigger().MetricType, p.trigger().Metadata["threshold"], p.trigger().Metadata["ignoreNullValues"]})
@@ -28,6 +31,11 @@ func checkWait(t *testing.T, module *tf.Module, inputs tf.Vars) {
 	})
 	t.Run("the simulator reads this policy", func(t *testing.T) { checkSimulator(t, p, inputs) })
 
+	if p.target().MinReplicaCount == 0 {
+		situation.CheckLastInstance(t, p.environment, cloud, func(t *testing.T, fake sinktest.Fake) func(time.Time) (float64, bool) {
+			return p.scaler(t, newDatabase(t, fake), fake)
+		})
+	}
 	for _, story := range situation.SizeStories() {
 		t.Run(story.Name, func(t *testing.T) {
 			record := story.Play(t, p.environment, cloud)

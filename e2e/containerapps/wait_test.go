@@ -1,6 +1,7 @@
 package containerapps
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/kql"
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
 
 const (
@@ -23,12 +25,18 @@ const (
 )
 
 func checkWait(t *testing.T, module *tf.Module, inputs tf.Vars) {
+	maps.Copy(inputs, situation.Stated())
 	inputs["app_id"] = providers + "Microsoft.App/containerApps/orders"
 	p := newPlan(t, module, inputs)
 	assert.Equal(t, []string{"1", "0"}, []string{p.scaleRule.Metadata["threshold"], p.scaleRule.Metadata["activationThreshold"]})
 	t.Run("the simulator reads this policy", func(t *testing.T) { checkSimulator(t, p, inputs) })
 	t.Run("Microsoft's parser", func(t *testing.T) { checkWithMicrosoftsParser(t, p, "Size") })
 
+	if p.scale["min_replicas"] == 0 {
+		situation.CheckLastInstance(t, p.environment, cloud, func(t *testing.T, fake sinktest.Fake) func(time.Time) (float64, bool) {
+			return p.scaler(t, kql.Rows(fake.Series()), "Size")
+		})
+	}
 	for _, story := range situation.SizeStories() {
 		t.Run(story.Name, func(t *testing.T) {
 			record := story.Play(t, p.environment, cloud)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/terraform"
 )
 
@@ -53,8 +54,9 @@ func (p planned) follow(t *testing.T, read func(metric) (float64, bool)) (tasks 
 	for _, b := range p.bands {
 		require.Equal(t, []string{"GreaterThanThreshold", "notBreaching"}, []string{b.Comparison, b.MissingData})
 		point := evaluate(t, b.query, read)
-		_, published := read(b.metrics["size"])
-		require.Equal(t, published, point.Present, "in a gap an alarm keeps to an older point")
+		if _, published := read(b.metrics["size"]); !b.sleeps() {
+			require.Equal(t, published, point.Present, "in a gap an alarm keeps to an older point")
+		}
 		breach := point.Value - b.Threshold
 		if !point.Present || breach <= 0 {
 			continue
@@ -66,6 +68,19 @@ func (p planned) follow(t *testing.T, read func(metric) (float64, bool)) (tasks 
 		}
 	}
 	return tasks
+}
+
+// sleeps is true of the band of size 0, which also reads the workers' own signs of work.
+func (b band) sleeps() bool { return len(b.metrics) > 1 }
+
+// sized reads as a fleet that has a task, and embeds nothing.
+func sized(size float64) func(metric) (float64, bool) {
+	return func(m metric) (float64, bool) {
+		if m.name == core.MetricDesiredInstances {
+			return size, true
+		}
+		return 1, m.namespace == "AWS/ECS"
+	}
 }
 
 func number(t *testing.T, text string) float64 {
@@ -89,9 +104,16 @@ func TestThePlanHasTheBandsThatTheSimulatorReads(t *testing.T) {
 			plan := plans(t)[name]
 			locals := readBandLocals(t, plan.inputs)
 			require.Len(t, plan.bands, len(locals.Bands))
+			assert.Equal(t, plan.minInstances == 0, plan.bands[0].sleeps())
 			for _, b := range plan.bands {
 				assert.Equal(t, []any{"ExactCapacity", 0, 1, 1}, []any{b.Type, b.Cooldown, b.Datapoints, b.Periods})
-				assert.Equal(t, time.Duration(locals.Period)*time.Second, b.metrics["size"].period)
+				if b.sleeps() {
+					read, err := policy.ForECS(plan.inputs)
+					require.NoError(t, err)
+					assertSameMath(t, read, read.Sleep, 60, b.query)
+				} else {
+					assert.Equal(t, time.Duration(locals.Period)*time.Second, b.metrics["size"].period)
+				}
 				assert.GreaterOrEqual(t, b.metrics["size"].period, configFrom(t, plan.environment).Interval)
 
 				// AWS refuses steps with a gap or an overlap, or with no open end.
@@ -103,11 +125,11 @@ func TestThePlanHasTheBandsThatTheSimulatorReads(t *testing.T) {
 				assert.Empty(t, edge)
 			}
 			for size := range plan.maxInstances + 10 {
-				require.Equal(t, locals.follow(size), plan.follow(t, func(metric) (float64, bool) { return float64(size), true }), size)
+				require.Equal(t, locals.follow(size), plan.follow(t, sized(float64(size))), size)
 			}
 		})
 	}
-	assert.Equal(t, 10*time.Second, plans(t)["wait"].bands[0].metrics["size"].period)
+	assert.Equal(t, 20*time.Second, plans(t)["wait"].bands[0].metrics["size"].period)
 	assert.Empty(t, readBandLocals(t, plans(t)["default"].inputs).Bands)
 }
 

@@ -143,8 +143,8 @@ func TestEveryMetricIsTheFleetsOwnWithItsStatistic(t *testing.T) {
 				if reader == "step" && want.statistic != "Sum" {
 					want.period = q.metrics["queued"].period
 				}
-				if strings.HasPrefix(reader, "band") {
-					want.period = plan.bands[0].metrics["size"].period
+				if strings.HasPrefix(reader, "band") && len(q.metrics) == 1 {
+					want.period = plan.bands[1].metrics["size"].period
 				}
 				assert.Equal(t, want, m, "%s in %s", id, reader)
 			}

@@ -38,7 +38,7 @@ func (w *world) obey() int {
 	if !ok {
 		return w.tasks
 	}
-	return w.plan.follow(w.t, func(metric) (float64, bool) { return size, true })[0]
+	return w.plan.follow(w.t, sized(size))[0]
 }
 
 // Each situation befalls a fleet that has settled on 10 tasks, and lasts for 50 minutes.

@@ -29,8 +29,9 @@ func (w *world) steadyLoad(tasks int) {
 	w.store(0, int64(float64(tasks*w.config.Slots)*w.config.Sizing.TargetUtilization), 0)
 }
 
-// followed runs for a minute and returns what the bands ask for after its first tick.
+// followed runs a service that has tasks for a minute, and returns what the bands ask for after its first tick.
 func (w *world) followed() []int {
+	w.tasks = max(w.tasks, 1)
 	w.run(w.config.Interval)
 	defer w.run(time.Minute - w.config.Interval)
 	return w.plan.follow(w.t, w.read)
@@ -39,10 +40,44 @@ func (w *world) followed() []int {
 func TestTheEnvironmentCarriesTheSizing(t *testing.T) {
 	assert.Equal(t, &core.Sizing{
 		TargetWait: 10 * time.Minute, Startup: 150 * time.Second, JobDuration: 250 * time.Millisecond, Hold: 2 * time.Minute,
-		TargetUtilization: 0.55, Max: 30,
+		TargetUtilization: 0.55, Min: 9, Max: 30,
 		PerQueue: map[string]core.QueueSizing{`mail & "sms"`: {TargetWait: 200 * time.Second}, "video": {Slots: 2}},
 	}, configFrom(t, plans(t)["wait_unusual"].environment).Sizing)
 	assert.Nil(t, configFrom(t, plans(t)["default"].environment).Sizing)
+
+	alone := configFrom(t, plans(t)["wait_alone"].environment)
+	assert.Zero(t, alone.Slots)
+	assert.Equal(t, &core.Sizing{TargetWait: 140 * time.Second, Startup: time.Minute, Min: 1, Max: 100}, alone.Sizing, "nothing else is assumed")
+	assert.True(t, configFrom(t, plans(t)["wait_to_zero"].environment).Sizing.WatcherOnly)
+}
+
+func TestWorkThatTheWatcherCannotSeeKeepsTheLastTask(t *testing.T) {
+	for name, work := range map[string]func(*world, *coretest.Instance){
+		"a lease":                func(_ *world, worker *coretest.Instance) { worker.Worker().HoldLease() },
+		"a job":                  func(w *world, worker *coretest.Instance) { w.give(worker, 1) },
+		"a job too short to see": func(w *world, worker *coretest.Instance) { w.finishJobs(worker, 1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, plans(t)["wait_to_zero"], func(w *world) {
+				watcher := w.watcher()
+				worker := w.add(func(c *core.Config) { c.Sizing = nil }) // it gives no size, as one without a source
+				w.steadyLoad(0)
+				w.tasks = 1
+				w.run(settled)
+				require.Equal(w.t, []int{0}, w.plan.follow(w.t, w.read))
+
+				work(w, worker)
+				w.run(time.Minute)
+				size, _ := watcher.Size()
+				require.Zero(w.t, size.Instances)
+				assert.Empty(w.t, w.plan.follow(w.t, w.read))
+
+				w.Crash(watcher)
+				w.run(2 * time.Minute)
+				assert.Empty(w.t, w.plan.follow(w.t, w.read), "without the watcher the fleet holds")
+			})
+		})
+	}
 }
 
 func TestEverySizeTurnsOnOneAlarmWhoseStepFollowsIt(t *testing.T) {
@@ -96,8 +131,12 @@ func TestOneJobWakesAFleetThatEmbedsNothing(t *testing.T) {
 		w.steadyLoad(0)
 		w.run(settled)
 		require.Equal(w.t, []int{0}, w.followed())
+		w.tasks = 0
+		require.Empty(w.t, w.plan.follow(w.t, w.read), "while the fleet sleeps, no alarm may undo a wake")
 		w.store(1, 0, 5*time.Second)
-		require.Equal(w.t, []int{1}, w.followed())
+		w.run(w.config.Interval)
+		require.Equal(w.t, []int{1}, w.plan.follow(w.t, w.read))
+		w.run(time.Minute - w.config.Interval)
 		w.steadyLoad(0)
 		assert.Equal(w.t, []int{1}, w.followed())
 		w.run(settled)

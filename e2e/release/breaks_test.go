@@ -31,7 +31,19 @@ var intended = []intendedBreak{
 		"TestCommand/subcommands_and_flags", `scalesignal (simulate|tune) --(slots-per-instance|target-utilization|hold-seconds) was .*, and is \w+ with default zero`,
 		"To model the old defaults, add",
 	},
+	{step: "add `policy = \"demand\"`"},
+	{step: "Upgrade the middleware together with the root module"},
+	{"TestModuleInputs", `containerapps: scaler\.identity_id is gone`, "`scaler.identity_id` is gone"},
+	{"TestModuleInputs", `\w+: the default of (slots_per_instance|target_utilization|hold_seconds) was [\d.]+, and is null`, noLongerAssumed},
+	{"TestUpgrade/ecs", unsetVariables, noLongerAssumed},
+	{"TestUpgrade/cloudrun", unsetVariables, noLongerAssumed},
+	{"TestUpgrade/containerapps", unsetVariables, noLongerAssumed},
 }
+
+const (
+	noLongerAssumed = "no longer assume 8 slots, a utilisation of 0.7 or a hold of 300 s"
+	unsetVariables  = `output\.wait\.(watcher_)?environment\.SCALESIGNAL_(SLOTS|TARGET_UTILIZATION|HOLD) is gone`
+)
 
 func TestEveryIntendedBreakHasAnUpgradeStep(t *testing.T) {
 	_, newest, _ := strings.Cut(readFile(t, filepath.Join(testenv.Root(t), "CHANGELOG.md")), "\n## ")

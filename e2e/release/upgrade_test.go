@@ -39,10 +39,21 @@ func TestUpgrade(t *testing.T) {
 	}
 }
 
-func upgradeModules(t *testing.T, deployment *tf.Module) {
-	main := filepath.Join(deployment.Dir, "main.tf")
-	require.NoError(t, os.WriteFile(main, []byte(strings.ReplaceAll(readFile(t, main), "#+", "")), 0o600))
+// upgradeModules adds the user's lines, once the subcommand plan has refused a module with neither policy and one with both.
+func upgradeModules(t *testing.T, deployment *tf.Module, plan ...string) {
 	deployment.Upgrade(t)
+	main := filepath.Join(deployment.Dir, "main.tf")
+	released := readFile(t, main)
+	add := func(before string) {
+		require.NoError(t, os.WriteFile(main, []byte(strings.ReplaceAll(released, "#+", before)), 0o600))
+	}
+	for _, wrong := range []string{"#", "target_wait_seconds = 60\n"} {
+		add(wrong)
+		_, err := deployment.Exec(t, tf.OpenTofu, plan...)
+		require.Error(t, err)
+		assert.Regexp(t, `(?m)^ +target_wait_seconds = 140\n +policy += "demand"$`, err.Error())
+	}
+	add("")
 }
 
 // upgradeOnMoto lets the Wait policy's resources change in place. Under Demand, nothing may change at all.
@@ -50,7 +61,7 @@ func upgradeOnMoto(t *testing.T, config tf.Config, _ string) (before, after tf.V
 	config.Env = []string{"AWS_ENDPOINT_URL=" + moto.Start(t)}
 	deployment := tf.Init(t, "deployment", config)
 	before = deployment.Apply(t, nil)
-	upgradeModules(t, deployment)
+	upgradeModules(t, deployment, "plan", "-refresh=false")
 	for line := range strings.Lines(deployment.Run(t, "plan", "-json")) {
 		var message struct {
 			Type   string
@@ -74,7 +85,8 @@ func upgradeOnMocks(t *testing.T, config tf.Config, name string) (before, after 
 	mocks := readFile(t, filepath.Join("testdata", name, "mocks.hcl"))
 	deployment := tf.Init(t, "deployment", config)
 	before = deployment.MockApply(t, mocks, nil)
-	upgradeModules(t, deployment)
+	require.NoError(t, os.WriteFile(filepath.Join(deployment.Dir, "plan.tftest.hcl"), []byte(mocks+"\nrun \"plan\" { command = plan }\n"), 0o600))
+	upgradeModules(t, deployment, "test")
 	after = deployment.MockApply(t, mocks, nil)
 
 	moves := readMoves(t, readModule(t, testenv.Root(t), name))

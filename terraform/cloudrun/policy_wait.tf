@@ -11,7 +11,7 @@ locals {
     SCALESIGNAL_HOLD               = var.hold_seconds == null ? null : "${var.hold_seconds}s"
     SCALESIGNAL_SLOTS              = var.slots_per_instance
     SCALESIGNAL_TARGET_UTILIZATION = var.target_utilization
-    SCALESIGNAL_MIN_INSTANCES      = var.min_instances
+    SCALESIGNAL_MIN_INSTANCES      = min(var.min_instances, 1) # a schedule moves the minimum, and must not redeploy the workers
     SCALESIGNAL_MAX_INSTANCES      = var.max_instances
     SCALESIGNAL_PER_QUEUE          = length(var.per_queue) > 0 ? jsonencode(var.per_queue) : null
     SCALESIGNAL_WATCHER_SIZES      = var.watcher != null || var.external_watcher ? true : null

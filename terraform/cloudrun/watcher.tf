@@ -7,8 +7,12 @@ locals {
   # a value that is known to be null, so this count is always known.
   watcher_secrets = try(length([lower(var.watcher.secret_id)]), 0)
 
-  watcher_environment = merge(local.shared_environment, { SCALESIGNAL_SINK = "gcm" })
-  watcher_variables   = var.watcher == null ? {} : merge(var.watcher.settings, local.watcher_environment, { SCALESIGNAL_SOURCE = var.watcher.source })
+  watcher_environment = merge(
+    local.shared_environment,
+    { SCALESIGNAL_SINK = "gcm" },
+    local.waits ? { SCALESIGNAL_MIN_INSTANCES = tostring(var.min_instances) } : {},
+  )
+  watcher_variables = var.watcher == null ? {} : merge(var.watcher.settings, local.watcher_environment, { SCALESIGNAL_SOURCE = var.watcher.source })
 }
 
 resource "google_service_account" "watcher" {

@@ -2,13 +2,14 @@ package situation
 
 import (
 	"maps"
-	"slices"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
+	"github.com/scalesignal/scalesignal/internal/settings"
 	"github.com/scalesignal/scalesignal/terraform"
 )
 
@@ -20,12 +21,11 @@ func CheckEnvironment(t *testing.T, platform Platform, inputs map[string]any, pl
 	}](terraform.Modules(), string(platform), inputs)
 	require.NoError(t, err)
 
+	// All but what any policy needs: the fleet, its sink and Demand's slots.
 	sizing := maps.Clone(planned)
 	maps.DeleteFunc(sizing, func(name, _ string) bool {
-		return !slices.Contains([]string{
-			"SCALESIGNAL_TARGET_WAIT", "SCALESIGNAL_STARTUP", "SCALESIGNAL_JOB_DURATION", "SCALESIGNAL_HOLD",
-			"SCALESIGNAL_TARGET_UTILIZATION", "SCALESIGNAL_MAX_INSTANCES", "SCALESIGNAL_PER_QUEUE",
-		}, name)
+		return regexp.MustCompile(`^(AZURE_.*|SCALESIGNAL_(FLEET|QUEUES|INTERVAL|DETAIL|GCM_.*|AZURE_.*))$`).MatchString(name) ||
+			name == settings.Slots.Variable && inputs[settings.TargetWait.Name] == nil
 	})
 	assert.Equal(t, sizing, read.Environment)
 }

@@ -28,7 +28,12 @@ type SizeStory struct {
 	size float64
 }
 
-// SizeStories lists them. 14 running jobs need 3 instances.
+// Stated are the inputs that the stories of the Wait policy count on.
+func Stated() map[string]any {
+	return map[string]any{"slots_per_instance": Slots, "target_utilization": 0.7}
+}
+
+// SizeStories lists them. With what is [Stated], 14 running jobs need 3 instances.
 func SizeStories() []SizeStory {
 	story := func(name string, size float64, alerts []string, play func(*stage)) SizeStory {
 		return SizeStory{size: size, Situation: Situation{Name: name, Alerts: alerts, play: func(s *stage) {
@@ -54,15 +59,11 @@ func SizeStories() []SizeStory {
 		}
 	}
 
-	lease := story("a lease that the watcher cannot see", 1, nil, func(s *stage) {
-		s.workers(0)[0].Worker().HoldLease()
-		alone(0, 0)(s)
-	})
-	lease.Fades = true
+	workers := steady(story("workers", 3, nil, func(s *stage) { working(s) }))
+	workers.Fades = true
 
 	return []SizeStory{
-		lease,
-		steady(story("workers", 3, nil, func(s *stage) { working(s) })),
+		workers,
 		steady(story("a watcher alone", 3, nil, alone(0, 14))),
 		steady(story("above the maximum", 10, nil, alone(0, 53))),
 		steady(story("zero", 0, nil, alone(0, 0))),

@@ -20,8 +20,12 @@ run "setups" {
   command = plan
 
   assert {
-    condition     = module.business_hours.crema_spec.scaledObjects[0].spec.minReplicaCount == 5 && !strcontains(jsonencode(module.business_hours.environment), "MIN")
-    error_message = "The minimum must reach CREMA, and not redeploy the workers."
+    condition     = module.business_hours.crema_spec.scaledObjects[0].spec.minReplicaCount == 5 && module.business_hours.watcher_environment.SCALESIGNAL_MIN_INSTANCES == "5"
+    error_message = "The minimum must reach CREMA and any watcher."
+  }
+  assert {
+    condition     = module.business_hours.environment.SCALESIGNAL_MIN_INSTANCES == "1"
+    error_message = "The workers must keep the environment that they have at night, or they would be redeployed."
   }
   assert {
     condition = yamldecode(google_parameter_manager_parameter_version.own_crema.parameter_data).spec.scaledObjects[*].spec.scaleTargetRef.name == [

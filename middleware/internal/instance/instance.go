@@ -1,7 +1,6 @@
 // Package instance runs a job library as one instance of a fleet. It is what the middleware modules share.
 //
-// It belongs to the root module, and a user may build an older middleware against a newer root. So its
-// exported names may only grow. When a middleware needs a new one, raise the root's version in its go.mod.
+// It belongs to the root module. When a middleware needs something new of it, raise the root's version in its go.mod.
 package instance
 
 import (

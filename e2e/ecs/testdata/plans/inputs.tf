@@ -13,6 +13,7 @@ locals {
     scheduled_min_instances = 0
     target_utilization      = 0.5
     detail                  = true
+    drains                  = true
     namespace               = "Acme"
     startup_seconds         = 30
     job_seconds             = 2
@@ -61,6 +62,7 @@ module "plain" {
   scheduled_min_instances = local.given.scheduled_min_instances
   target_utilization      = local.given.target_utilization
   detail                  = local.given.detail
+  drains                  = local.given.drains
   namespace               = local.given.namespace
   startup_seconds         = local.given.startup_seconds
   job_seconds             = local.given.job_seconds
@@ -97,6 +99,7 @@ module "sensitive" {
   scheduled_min_instances = sensitive(local.given.scheduled_min_instances)
   target_utilization      = sensitive(local.given.target_utilization)
   detail                  = sensitive(local.given.detail)
+  drains                  = sensitive(local.given.drains)
   namespace               = sensitive(local.given.namespace)
   startup_seconds         = sensitive(local.given.startup_seconds)
   job_seconds             = sensitive(local.given.job_seconds)
@@ -131,6 +134,7 @@ module "unknown" {
   scheduled_min_instances = terraform_data.later.output.scheduled_min_instances
   target_utilization      = terraform_data.later.output.target_utilization
   detail                  = terraform_data.later.output.detail
+  drains                  = terraform_data.later.output.drains
   namespace               = terraform_data.later.output.namespace
   startup_seconds         = terraform_data.later.output.startup_seconds
   job_seconds             = terraform_data.later.output.job_seconds

@@ -13,8 +13,9 @@ locals {
     slow     = { fleet = "orders prod", interval_seconds = 60 }
     odd_pace = { fleet = "Orders-Prod", interval_seconds = 15 }
 
-    wait         = { fleet = "wait", target_wait_seconds = 140 }
-    wait_to_zero = { fleet = "wait-zero", target_wait_seconds = 140, min_instances = 0 }
+    wait_alone   = { fleet = "wait-alone", target_wait_seconds = 140 }
+    wait         = { fleet = "wait", target_wait_seconds = 140, slots_per_instance = 8, target_utilization = 0.7 }
+    wait_to_zero = { fleet = "wait-zero", target_wait_seconds = 140, slots_per_instance = 8, target_utilization = 0.7, min_instances = 0 }
     wait_unusual = {
       fleet               = "wait-unusual"
       namespace           = "Acme/Jobs"

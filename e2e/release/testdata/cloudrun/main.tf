@@ -47,7 +47,7 @@ module "wait" {
   project             = "shop-1234"
   region              = "us-central1"
   workload            = { name = "mail" }
-  service_account     = "mail@shop-1234.iam.gserviceaccount.com"
+  service_account     = "mailer@shop-1234.iam.gserviceaccount.com"
 }
 
 output "wait" {

@@ -55,6 +55,7 @@ module "wait" {
   resource_group_name = "shop"
   location            = "westeurope"
   worker_identity     = { client_id = "worker", principal_id = "11111111-0000-0000-0000-000000000000" }
+  app_id              = "${local.providers}/Microsoft.App/containerApps/mail"
   size_token          = "0123456789abcdef0123456789abcdef"
   watcher             = { image = "images.invalid/watcher", source = "river", environment_id = "${local.providers}/Microsoft.App/managedEnvironments/main" }
 }
