@@ -24,6 +24,7 @@ func deployment(source string, more ...string) string {
 			project         = "shop-1234"
 			region          = "us-central1"
 			workload        = { type = %[1]q, name = terraform_data.workload.input }
+			workload_uid    = terraform_data.workload.id
 			service_account = "orders@shop-1234.iam.gserviceaccount.com"
 			dashboard       = true
 			watcher         = { image = "watcher", source = "river", secret_id = "projects/shop-1234/secrets/store" }`, kind)}, more...)...)
@@ -58,7 +59,7 @@ func TestLifecycle(t *testing.T) {
 		"versions.tf":          providers,
 		"lifecycle.tftest.hcl": mocks + lifecycleRuns,
 		"release/main.tf":      deployment(filepath.Join(testenv.Release(t), "terraform", "cloudrun")),
-		"upgraded/main.tf":     deployment("../../terraform/cloudrun", `policy = "demand"`, "workload_uid = terraform_data.workload.id"),
+		"upgraded/main.tf":     deployment("../../terraform/cloudrun", `policy = "demand"`),
 	}})
 	plans := readPlans(t, module.Run(t, "test", "-json", "-verbose"))
 

@@ -23,7 +23,9 @@ locals {
   size          = "(max(${local.newest.desired}) and ${local.size_is_fresh})"
 
   # The watcher does not see a worker's own jobs and leases. They raise a size of 0 to 1, and give no size by themselves.
-  size_query = var.min_instances > 0 ? local.size : "${local.size} > 0 or ${local.size} + (clamp_max(${local.busy} > 0 or ${local.awake}, 1) or vector(0))"
+  # They must count for as long as the size does, or a fleet that went silent would end on a 0.
+  has_a_job  = "sum(last_over_time(${local.series.busy}[${local.slow_window_seconds}s])) > 0"
+  size_query = var.min_instances > 0 ? local.size : "${local.size} > 0 or ${local.size} + (clamp_max(${local.has_a_job} or ${local.awake}, 1) or vector(0))"
 
   # The size is already held and damped. These limits allow any step, and so never fall below the current count.
   wait_behavior = {
