@@ -30,6 +30,8 @@ type Service struct {
 	Bakes bool
 	// Rebalances is whether ECS moves tasks between availability zones.
 	Rebalances bool
+	// CircuitBreaker is whether ECS gives up a deployment in which too many tasks fail.
+	CircuitBreaker bool
 }
 
 // A Deployment is the tasks of one revision.

@@ -35,10 +35,13 @@ const (
 // An Elector looks at the service for one task. It is not safe for concurrent use.
 type Elector struct {
 	Reader Reader
+	// Name is any text that differs from task to task. It spreads their looks, also before one has worked.
+	Name string
 	// Interval is the least time between looks. The default is [DefaultInterval].
 	Interval time.Duration
 
-	looks    int           // that worked
+	looks    int // that worked
+	failures int
 	wait     time.Duration // between looks, before jitter
 	replaced bool          // the last look found the task to be the surplus of an old deployment
 }
@@ -51,6 +54,8 @@ type Verdict struct {
 	Crowded bool
 	// Successor is whether this task belongs to a deployment that is replacing another.
 	Successor bool
+	// ExitCounts is whether ECS might hold it against a deployment if this task exited by itself now.
+	ExitCounts bool
 	// Problems are settings of the service that should change, each with its fix.
 	Problems []string
 	// Next is how long to wait before the next look. It is set after an error too.
@@ -63,7 +68,9 @@ func (e *Elector) Look(ctx context.Context) (Verdict, error) {
 	verdict, err := e.look(ctx, interval)
 	if err != nil {
 		e.wait = max(interval, e.wait, min(2*e.wait, maxBackoff))
-		return Verdict{Next: e.wait}, err
+		e.failures++
+		// Tasks that were throttled together would be so again and again.
+		return Verdict{Next: time.Duration((0.5 + e.draw()) * float64(e.wait))}, err
 	}
 	return verdict, nil
 }
@@ -84,7 +91,7 @@ func (e *Elector) look(ctx context.Context, interval time.Duration) (Verdict, er
 	deploying := len(service.Deployments) > 1
 	verdict := Verdict{
 		Surplus: chosen, Crowded: deploying || service.tasks() > service.Desired, Successor: deploying && own == 0,
-		Problems: service.problems(), Next: e.nextLook(service, interval),
+		ExitCounts: deploying && service.CircuitBreaker, Problems: service.problems(), Next: e.nextLook(service, interval),
 	}
 	if chosen && own > 0 && !e.replaced {
 		verdict.Surplus, verdict.Next = false, confirmIntervals*interval
@@ -148,19 +155,24 @@ func estimateRank(before, sample, all int) (rank, deviation float64) {
 }
 
 // nextLook keeps the fleet within callsPerSecond while it shrinks. A look then costs a task up to three calls
-// with the release of its protection, and about five where the list has several pages.
+// with the release of its protection, and up to six where the list has several pages.
 func (e *Elector) nextLook(service Service, interval time.Duration) time.Duration {
 	tasks, calls := max(service.tasks(), service.Desired), 3
 	if tasks > pageSize {
-		calls = 5
+		calls = 6
 	}
 	e.wait = max(interval, time.Duration(tasks*calls)*time.Second/callsPerSecond)
 	e.looks++
-	share := float64(hash(service.Task+strconv.Itoa(e.looks))) / math.MaxUint64
+	share := e.draw()
 	if e.looks > 1 { // the first wait spreads tasks that started together over the whole interval
 		share = 0.9 + 0.2*share
 	}
 	return time.Duration(share * float64(e.wait))
+}
+
+// draw is from 0 to 1, and differs by task and by look.
+func (e *Elector) draw() float64 {
+	return float64(hash(e.Name+"/"+strconv.Itoa(e.looks+e.failures))) / math.MaxUint64
 }
 
 // hash ranks the tasks. Their names would not do: if ECS lists by name, a page would be no fair sample.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -102,14 +101,17 @@ func TestAnUnhealthyTaskGoesOnceItIsReplaced(t *testing.T) {
 	}
 }
 
-func TestFailedLooksBackOff(t *testing.T) {
+func TestFailedLooksBackOffAndSpreadOut(t *testing.T) {
 	f := newFixed(0, 0, own(1))
 	f.err = assert.AnError
-	elector := Elector{Reader: f}
-	for _, seconds := range []time.Duration{15, 30, 60, 120, 240, 300, 300} {
+	elector, other := Elector{Reader: f, Name: "a"}, Elector{Reader: f, Name: "b"}
+	for _, seconds := range []float64{15, 30, 60, 120, 240, 300, 300} {
 		verdict, err := elector.Look(t.Context())
 		require.ErrorIs(t, err, assert.AnError)
-		assert.Equal(t, Verdict{Next: seconds * time.Second}, verdict)
+		assert.False(t, verdict.Surplus)
+		assert.InEpsilon(t, seconds, verdict.Next.Seconds(), 0.5)
+		others, _ := other.Look(t.Context())
+		assert.NotEqual(t, verdict.Next, others.Next)
 	}
 }
 

@@ -11,9 +11,12 @@ import (
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/internal/ecsagent"
+	"github.com/scalesignal/scalesignal/internal/surplus"
 )
 
-const maxExpiry = 48 * time.Hour // ECS's limit
+// A ServiceReader reads the task's ECS service. Package ecsapi has the one that there is.
+type ServiceReader = surplus.Reader
 
 // Config configures a [Protector]. Only AgentURI is required.
 type Config struct {
@@ -21,6 +24,9 @@ type Config struct {
 	AgentURI string
 	// HTTPClient reaches the agent. The default uses no proxy, since the agent is link-local.
 	HTTPClient *http.Client
+	// Service, which is ecsapi.New(ecsapi.Config{}), lets the task see whether it is one too many, so that just
+	// the surplus drains. Without it, and while it fails, the task goes by ECS's refusals and by MaxShift.
+	Service ServiceReader
 	// OtherSamplers are those of the task's other pools. The task is protected while any has work, and all
 	// pass the one gate, so HasWork must look at all their queues.
 	OtherSamplers []*core.Sampler
@@ -49,7 +55,6 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
-	c.HTTPClient = cmp.Or(c.HTTPClient, &http.Client{Transport: &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: maxReplyBytes}})
 	c.MaxRest = cmp.Or(c.MaxRest, 30*time.Second)
 	c.Linger = cmp.Or(c.Linger, 5*time.Second)
 	c.Expiry = cmp.Or(c.Expiry, 2*time.Hour)
@@ -68,7 +73,7 @@ func (c Config) validate() error {
 		"use the value of ECS_AGENT_URI, which is set only inside an ECS task")
 	check(c.MaxRest >= time.Second, "MaxRest", c.MaxRest, "use 1s or more")
 	check(c.Linger > 0, "Linger", c.Linger, "use a positive duration")
-	check(c.Expiry >= 2*renewEvery && c.Expiry <= maxExpiry && c.Expiry%time.Minute == 0, "Expiry", c.Expiry,
+	check(c.Expiry >= 2*renewEvery && c.Expiry <= ecsagent.MaxExpiry && c.Expiry%time.Minute == 0, "Expiry", c.Expiry,
 		"use whole minutes from 2m to 48h, and more than the longest job takes")
 	check(c.MaxShift == 0 || c.MaxShift >= time.Minute, "MaxShift", c.MaxShift, "use 1m or more")
 	if slices.ContainsFunc(c.OtherSamplers, hasNoJobs) {

@@ -2,9 +2,10 @@
 //
 // A task is protected while its [core.Worker] has a job or a lease, however that got there, and while
 // a poller is inside the gate ([Protector.Enter]). A poll loop passes the gate before it claims, so no
-// job starts unprotected. When ECS refuses because too many tasks are protected, the gate shuts and the
-// worker drains, until ECS stops the task or accepts protection again. A task that is never idle also
-// drains and rests from time to time, so that a deployment can replace it.
+// job starts unprotected. To drain, the gate shuts until ECS stops the task or turns out to need it.
+//
+// With [Config.Service], the tasks agree on which of them are the surplus, and those drain. Without it, a task
+// drains when ECS refuses to protect it, and from time to time so that a deployment can replace it.
 //
 // An agent that fails never stops jobs: they run unprotected, and the log says so.
 package ecsprotect
@@ -13,14 +14,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/internal/ecsagent"
 	"github.com/scalesignal/scalesignal/internal/guard"
 	"github.com/scalesignal/scalesignal/internal/logqueue"
+	"github.com/scalesignal/scalesignal/internal/surplus"
 )
 
 const (
@@ -32,10 +34,14 @@ const (
 // It is safe for concurrent use.
 type Protector struct {
 	config  Config
-	agent   agent
+	agent   ecsagent.Agent
 	workers []*core.Worker
 	now     func() time.Time
 	logger  *slog.Logger
+
+	looking sync.Mutex // held across a look at the service; taken before mu
+	lookout surplus.Lookout
+	lookAt  time.Time
 
 	calling     sync.Mutex  // held across a call to the agent; taken before mu
 	draining    atomic.Bool // as the workers were last told; written with calling held
@@ -59,7 +65,7 @@ func New(sampler *core.Sampler, config Config) (*Protector, error) {
 	shared := sampler.Config()
 	p := &Protector{
 		config: config,
-		agent:  agent{url: strings.TrimSuffix(config.AgentURI, "/") + statePath, client: config.HTTPClient, expiry: config.Expiry},
+		agent:  ecsagent.New(config.AgentURI, config.HTTPClient),
 		now:    shared.Now, logger: new(logqueue.Queue).Wrap(shared.Logger).With("fleet", shared.Fleet),
 		state: state{
 			linger: config.Linger, expiry: config.Expiry, severalPools: len(config.OtherSamplers) > 0, canDrain: config.OnDrain != nil,
@@ -67,6 +73,7 @@ func New(sampler *core.Sampler, config Config) (*Protector, error) {
 			stray: true, // the process may have restarted in a protected task
 		},
 	}
+	p.lookout = surplus.Lookout{Elector: surplus.Elector{Reader: config.Service, Name: config.AgentURI}, Now: p.now, Logger: p.logger}
 	for _, s := range append([]*core.Sampler{sampler}, config.OtherSamplers...) {
 		p.workers = append(p.workers, s.Worker())
 		s.Worker().OnEnd(p.noteEnd)
@@ -80,27 +87,52 @@ func (p *Protector) noteEnd(result core.JobResult) {
 	p.ended.jobEnded, p.ended.longestJob = true, max(p.ended.longestJob, result.Duration)
 }
 
-// Run calls [Protector.Step] four times a second until ctx ends. It then gives up protection if the
+// Run does as [Protector.Step] does four times a second until ctx ends. It then gives up protection if the
 // task is idle; otherwise the last poller to leave the gate does, or the protection expires.
 func (p *Protector) Run(ctx context.Context) {
 	p.update(func(s *state) { s.stopped = false })
+	var looking sync.WaitGroup
+	defer looking.Wait()
+	if p.config.Service != nil { // apart, so that a slow API delays no protection
+		looking.Go(func() { repeat(ctx, func() { p.look(ctx) }) })
+	}
+	repeat(ctx, p.step)
+	p.update(func(s *state) { s.stopped = true })
+	p.step()
+}
+
+func repeat(ctx context.Context, do func()) {
 	ticker := time.NewTicker(stepEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		p.Step()
+		do()
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
 	}
-	p.update(func(s *state) { s.stopped = true })
-	p.Step()
 }
 
 // Step does what is due now: it protects jobs and leases that did not pass the gate, renews protection,
-// gives it up when the task has been idle, and asks again after a refusal. It calls the agent only when
-// something is due, for at most six seconds. Call it in place of [Protector.Run] to drive a virtual clock.
+// gives it up when the task has been idle, asks again after a refusal, and looks at the service. It calls
+// ECS only when something is due. Call it in place of [Protector.Run] to drive a virtual clock.
 func (p *Protector) Step() {
+	p.look(context.Background())
+	p.step()
+}
+
+func (p *Protector) look(ctx context.Context) {
+	p.looking.Lock()
+	defer p.looking.Unlock()
+	if p.config.Service == nil || p.now().Before(p.lookAt) {
+		return
+	}
+	verdict, seen := p.lookout.Look(ctx)
+	p.lookAt = p.now().Add(verdict.Next)
+	p.update(func(s *state) { s.learn(verdict, seen) })
+}
+
+func (p *Protector) step() {
 	var due bool
 	if p.update(func(s *state) { due = s.due() != noCall || s.draining() != p.draining.Load() }); !due {
 		return
@@ -147,7 +179,7 @@ func (p *Protector) TryEnter(ctx context.Context) (leave func(), ok bool) {
 	case open:
 		ok = true
 	case shut:
-		p.Step()
+		p.step()
 	case openOnceProtected:
 		ok = (working || p.seesWork(ctx)) && p.protectAndPass()
 	}
@@ -194,7 +226,7 @@ func (p *Protector) leave() {
 		due = s.due()
 	})
 	if due == release {
-		p.Step()
+		p.step()
 	}
 }
 
@@ -220,7 +252,12 @@ func (p *Protector) callAgent() {
 	if p.update(func(s *state) { c, before = s.begin(), *s }); c == noCall {
 		return
 	}
-	err := p.agent.set(c == protect)
+	var err error
+	if c == protect {
+		err = p.agent.Protect(p.config.Expiry)
+	} else {
+		err = p.agent.Release()
+	}
 	p.update(func(s *state) {
 		s.finish(c, before.now, err)
 		after = *s
@@ -255,12 +292,14 @@ func (p *Protector) logChange(before, after state, err error) {
 
 // announceDrain tells the workers and OnDrain of a change. It needs p.calling held.
 func (p *Protector) announceDrain() {
-	var draining, shiftOver bool
-	p.update(func(s *state) { draining, shiftOver = s.draining(), s.shift.over() })
+	var draining, shiftOver, informed bool
+	p.update(func(s *state) { draining, shiftOver, informed = s.draining(), s.shift.over(), s.informed })
 	if p.draining.Swap(draining) == draining {
 		return
 	}
-	if draining && shiftOver {
+	if draining && shiftOver && informed {
+		p.logger.Info("ecsprotect: the service has no more need of this task, so it takes no more jobs", "event", "draining")
+	} else if draining && shiftOver {
 		p.logger.Info("ecsprotect: draining to rest, so that a deployment can replace this task", "event", "shift_ended")
 	}
 	for _, worker := range p.workers {

@@ -8,16 +8,13 @@ import (
 )
 
 const (
-	// timeToStop is how long a task stays unprotected for ECS to stop it. AWS does not say what is enough.
-	timeToStop = 30 * time.Second
 	// By default a shift lasts at least this many of its longest job, since draining idles slots for about one.
 	jobsPerShift = 6
 	defaultShift = 20 * time.Minute
 )
 
-// A shift is a spell of protection with no gap in which ECS could have stopped the task. During a
-// deployment ECS renews the old tasks' protection and refuses the new ones', so an old task never
-// learns that it should go. It has to offer itself from time to time.
+// A shift is a spell of protection with no gap in which ECS could have stopped the task. ECS may renew an old
+// task's protection throughout a deployment, so one that cannot read its service has to offer itself from time to time.
 type shift struct {
 	length  time.Duration // before jitter
 	stretch bool          // long jobs lengthen it
@@ -50,7 +47,13 @@ func (s *shift) advance(now time.Time) {
 	if s.stretch {
 		length = max(length, jobsPerShift*s.longestJob)
 	}
-	if !s.over() && now.Sub(s.began).Seconds() >= s.share*length.Seconds() {
+	if now.Sub(s.began).Seconds() >= s.share*length.Seconds() {
+		s.end(now)
+	}
+}
+
+func (s *shift) end(now time.Time) {
+	if !s.over() {
 		s.endedAt = now
 	}
 }

@@ -3,11 +3,14 @@ package ecsprotect
 import (
 	"errors"
 	"time"
+
+	"github.com/scalesignal/scalesignal/internal/ecsagent"
+	"github.com/scalesignal/scalesignal/internal/surplus"
 )
 
 const (
-	// renewEvery is far shorter than the expiry, because a refused renewal is the only way for a task
-	// that is always busy to learn that ECS wants to stop it.
+	// renewEvery is far shorter than the expiry, because a refused renewal is the only way for a busy task
+	// that cannot read its service to learn that ECS wants to stop it.
 	renewEvery    = time.Minute
 	maxRetryDelay = 30 * time.Second
 	// A request whose outcome is unknown may still land for this long, and undo a later one.
@@ -70,6 +73,36 @@ type state struct {
 	failing, cannotProtect bool // the last call failed; a request for protection did, and no call has worked since
 	retry, rest            backoff
 	shift                  shift
+
+	informed bool            // the last look at the service worked
+	verdict  surplus.Verdict // of that look
+}
+
+// learn ends the shift of a surplus task, and no other's. So the limits on a drain hold for both kinds.
+func (s *state) learn(verdict surplus.Verdict, seen bool) {
+	if s.informed = seen; !seen {
+		return
+	}
+	if s.verdict = verdict; verdict.Surplus {
+		s.shift.end(s.now)
+	} else {
+		s.shift.reset()
+	}
+	if s.held() && !s.blocked && !s.now.Before(s.lateReleaseUntil.Add(renewInDoubt)) {
+		s.askAt = s.renewalTime()
+	}
+}
+
+// renewalTime is late for a task that reads its service, and as late as can be while that is crowded.
+// ECS may then refuse, and AWS does not say that the protection stands if it does.
+func (s *state) renewalTime() time.Time {
+	switch {
+	case !s.informed:
+		return s.heldUntil.Add(renewEvery - s.expiry)
+	case s.verdict.Crowded:
+		return s.heldUntil.Add(-renewEvery)
+	}
+	return s.heldUntil.Add(max(renewEvery, s.expiry/4) - s.expiry)
 }
 
 func (s *state) observe(now time.Time, l load) {
@@ -81,9 +114,9 @@ func (s *state) observe(now time.Time, l load) {
 		s.lastJob = now
 	}
 	s.shift.longestJob = max(s.shift.longestJob, l.longestJob)
-	if rested := !now.Before(s.mayHoldUntil.Add(timeToStop)); rested || s.drainIsFutile() {
+	if rested := !now.Before(s.mayHoldUntil.Add(surplus.TimeToStop)); rested && !s.informed || s.drainIsFutile() {
 		s.shift.reset()
-	} else {
+	} else if !s.informed {
 		s.shift.advance(now)
 	}
 }
@@ -95,13 +128,17 @@ func (s *state) drainIsFutile() bool {
 		return false
 	}
 	draining := s.now.Sub(s.shift.endedAt)
-	return draining >= s.expiry || s.working && min(draining, s.now.Sub(s.lastJob)) >= timeToStop
+	return draining >= s.expiry || s.working && min(draining, s.now.Sub(s.lastJob)) >= surplus.TimeToStop
 }
 
 // draining says whether claims must stop. Only a working agent may stop them.
 func (s *state) draining() bool {
-	return s.canDrain && (s.taskStopping || s.blocked || s.shift.over() && !s.failing)
+	return s.canDrain && (s.taskStopping || s.blocked && !s.refusalIsNoSign() || s.shift.over() && !s.failing)
 }
+
+// refusalIsNoSign is for refusals that say nothing of this task. ECS may refuse all renewals at once. It may
+// also count the old deployment's tasks against a new one's, which must work for those to drain.
+func (s *state) refusalIsNoSign() bool { return s.informed && (s.held() || s.verdict.Successor) }
 
 func (s *state) noteWork() { s.worked, s.keepUntil = true, s.now.Add(s.linger) }
 
@@ -121,7 +158,7 @@ func (s *state) gate() gate {
 	switch {
 	case s.draining():
 		return shut
-	case s.waitingToRetry(protect):
+	case s.waitingToRetry(protect), s.blocked:
 		return open
 	case s.held() && (s.working || s.lingering() || s.now.Before(s.heldSince.Add(sharedPass))):
 		return open
@@ -165,23 +202,23 @@ func (s *state) begin() call {
 		s.heldUntil = time.Time{} // from here on nobody may pass on the strength of it
 	}
 	if c != noCall && s.failing {
-		s.retry.until = s.now.Add(callTimeout) // nobody else waits for an agent that is probably down
+		s.retry.until = s.now.Add(ecsagent.CallTimeout) // nobody else waits for an agent that is probably down
 	}
 	return c
 }
 
 func (s *state) finish(c call, began time.Time, err error) {
-	if err != nil && !errors.Is(err, errBlocked) && !errors.Is(err, errStopping) {
+	if err != nil && !errors.Is(err, ecsagent.ErrBlocked) && !errors.Is(err, ecsagent.ErrStopping) {
 		s.failed(c, err)
 		return
 	}
 	s.failing, s.cannotProtect = false, false
 	s.retry.reset()
 	switch {
-	case errors.Is(err, errStopping):
+	case errors.Is(err, ecsagent.ErrStopping):
 		s.taskStopping = true
-	case errors.Is(err, errBlocked):
-		s.blocked, s.askAt = true, s.now.Add(timeToStop)
+	case errors.Is(err, ecsagent.ErrBlocked):
+		s.blocked, s.askAt = true, s.now.Add(surplus.TimeToStop)
 	case c == protect:
 		s.protected(began)
 	default:
@@ -192,7 +229,7 @@ func (s *state) finish(c call, began time.Time, err error) {
 func (s *state) failed(c call, err error) {
 	s.failing, s.cannotProtect, s.blocked = true, s.cannotProtect || c == protect, false
 	s.retry.extend(s.now)
-	if _, refused := errors.AsType[refusal](err); refused {
+	if _, refused := errors.AsType[ecsagent.Refusal](err); refused {
 		return
 	}
 	if c == protect {
@@ -207,7 +244,8 @@ func (s *state) protected(began time.Time) {
 	if !s.held() {
 		s.heldSince = s.now
 	}
-	s.heldUntil, s.mayHoldUntil, s.askAt = began.Add(s.expiry), s.now.Add(s.expiry), began.Add(renewEvery)
+	s.heldUntil, s.mayHoldUntil = began.Add(s.expiry), s.now.Add(s.expiry)
+	s.askAt = s.renewalTime()
 	if began.Before(s.lateReleaseUntil) {
 		s.askAt = s.now.Add(renewInDoubt)
 	}
@@ -226,7 +264,7 @@ func (s *state) released(began time.Time) {
 			s.rest.extend(s.now)
 		}
 	}
-	s.stray, s.worked, s.askAt = s.stray && began.Before(s.lateProtectUntil), false, s.now.Add(timeToStop)
+	s.stray, s.worked, s.askAt = s.stray && began.Before(s.lateProtectUntil), false, s.now.Add(surplus.TimeToStop)
 }
 
 // A backoff doubles from a second up to its limit, and starts over when it has long been unused.

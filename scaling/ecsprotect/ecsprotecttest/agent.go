@@ -1,6 +1,6 @@
-// Package ecsprotecttest is a fake of the ECS agent's task protection endpoint, for any number of tasks.
+// Package ecsprotecttest has fakes of ECS: an [Agent] for any number of tasks, and a whole [Service].
 //
-// It follows the endpoint's documents and the EC2 agent's source: each request restarts the expiry, unknown
+// The agent follows the endpoint's documents and the EC2 agent's source: each request restarts the expiry, unknown
 // fields are an error, ECS's refusals come as HTTP 200, and the agent waits four seconds for ECS.
 package ecsprotecttest
 
@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/scalesignal/scalesignal/sink/sinktest"
@@ -33,6 +34,10 @@ type Config struct {
 	// Blocked says whether a task's request for protection, or for a renewal, is refused as
 	// DEPLOYMENT_BLOCKED. Protection that the task already has stands. It may call the Agent's methods.
 	Blocked func(task string) bool
+	// RefusalUnprotects makes that refusal end the protection instead.
+	RefusalUnprotects bool
+	// Unhealthy says whether a task's container fails its health check.
+	Unhealthy func(task string) bool
 	// Stopping says whether ECS has begun to stop a task, whose changes then fail as TASK_STOPPING_OR_STOPPED.
 	// AWS does not document that reason; it is as users have reported it.
 	Stopping func(task string) bool
@@ -45,8 +50,9 @@ type Config struct {
 
 // An Agent is a fake ECS agent. It is safe for concurrent use.
 type Agent struct {
-	config Config
-	server *server
+	config        Config
+	server        *server
+	metadataReads atomic.Int64
 
 	mu      sync.Mutex
 	expires map[string]time.Time
@@ -65,14 +71,17 @@ func NewAgent(config Config) *Agent {
 // URI is the ECS_AGENT_URI of a task, which may have any name.
 func (a *Agent) URI(task string) string { return a.server.url + "/api/" + url.PathEscape(task) }
 
+// MetadataURI is the ECS_CONTAINER_METADATA_URI_V4 of a task.
+func (a *Agent) MetadataURI(task string) string { return a.server.url + "/v4/" + url.PathEscape(task) }
+
 // Client reaches the agent.
 func (a *Agent) Client() *http.Client { return a.server.client }
 
 // Protected reports whether ECS would spare the task now.
 func (a *Agent) Protected(task string) bool { return a.expiry(task) != nil }
 
-// Requests counts the requests of all tasks.
-func (a *Agent) Requests() int { return int(a.server.requests.Load()) }
+// Requests counts the requests of all tasks, but for their metadata. Each is a call to the ECS API.
+func (a *Agent) Requests() int { return int(a.server.requests.Load() - a.metadataReads.Load()) }
 
 // SetFault applies to every later request.
 func (a *Agent) SetFault(fault sinktest.Fault) { a.server.fault.Store(&fault) }
@@ -91,6 +100,9 @@ func (a *Agent) expiry(task string) *time.Time {
 }
 
 func (a *Agent) handle(request *http.Request, body []byte, fault sinktest.Fault) answer {
+	if path, ok := strings.CutPrefix(request.URL.Path, "/v4/"); ok && strings.HasSuffix(path, "/task") {
+		return a.metadata(strings.TrimSuffix(path, "/task"))
+	}
 	task, underAPI := strings.CutPrefix(request.URL.Path, "/api/")
 	task, isState := strings.CutSuffix(task, "/task-protection/v1/state")
 	switch {
@@ -110,6 +122,16 @@ func (a *Agent) handle(request *http.Request, body []byte, fault sinktest.Fault)
 		return a.put(request.Context(), task, body)
 	}
 	return a.stateReply(task)
+}
+
+// metadata leaves out ServiceName, as Fargate may.
+func (a *Agent) metadata(task string) answer {
+	a.metadataReads.Add(1)
+	container := object{"Name": "worker"}
+	if a.config.Unhealthy != nil && a.config.Unhealthy(task) {
+		container["Health"] = object{"status": "UNHEALTHY"}
+	}
+	return reply(http.StatusOK, object{"Cluster": clusterARN, "TaskARN": arnPrefix + task, "Containers": []object{container}})
 }
 
 func (a *Agent) put(ctx context.Context, task string, body []byte) answer {
@@ -146,14 +168,21 @@ func (a *Agent) apply(task string, protect bool, minutes int) answer {
 	var expires time.Time
 	if protect {
 		if a.config.Blocked != nil && a.config.Blocked(task) {
+			if a.config.RefusalUnprotects {
+				a.setExpiry(task, time.Time{})
+			}
 			return failureReply(task, "DEPLOYMENT_BLOCKED")
 		}
 		expires = a.config.Now().Add(time.Duration(minutes) * time.Minute)
 	}
-	a.mu.Lock()
-	a.expires[task] = expires
-	a.mu.Unlock()
+	a.setExpiry(task, expires)
 	return a.stateReply(task)
+}
+
+func (a *Agent) setExpiry(task string, expires time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.expires[task] = expires
 }
 
 type object = map[string]any

@@ -1,4 +1,5 @@
-package ecsprotect
+// Package ecsagent sets a task's protection through the ECS agent.
+package ecsagent
 
 import (
 	"bytes"
@@ -15,25 +16,45 @@ import (
 
 const (
 	statePath = "/task-protection/v1/state"
-	// callTimeout outlasts the four seconds that the agent gives ECS, so that we hear how that ended.
-	callTimeout   = 6 * time.Second
+	// MaxExpiry is the longest protection that ECS grants.
+	MaxExpiry = 48 * time.Hour
+	// CallTimeout outlasts the four seconds that the agent gives ECS, so that we hear how that ended.
+	CallTimeout   = 6 * time.Second
 	maxReplyBytes = 64 << 10
 )
 
 // These are answers from an agent that works.
 var (
-	errBlocked  = errors.New("ECS has more protected tasks than it wants (DEPLOYMENT_BLOCKED)")
-	errStopping = errors.New("ECS is stopping the task (TASK_STOPPING_OR_STOPPED)")
+	ErrBlocked  = errors.New("ECS has more protected tasks than it wants (DEPLOYMENT_BLOCKED)")
+	ErrStopping = errors.New("ECS is stopping the task (TASK_STOPPING_OR_STOPPED)")
 )
 
-// A refusal is an answer that certainly changed nothing. Any other failure may have been applied, or still be.
-type refusal struct{ error }
+// A Refusal is an answer that certainly changed nothing. Any other failure may have been applied, or still be.
+type Refusal struct{ error }
 
-type agent struct {
+// An Agent is that of one task. It is safe for concurrent use.
+type Agent struct {
 	url    string
 	client *http.Client
-	expiry time.Duration
 }
+
+// New takes the value of ECS_AGENT_URI. A nil client is [LocalClient].
+func New(uri string, client *http.Client) Agent {
+	return Agent{url: strings.TrimSuffix(uri, "/") + statePath, client: cmp.Or(client, LocalClient())}
+}
+
+// LocalClient uses no proxy, since the agent is link-local.
+func LocalClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: maxReplyBytes}}
+}
+
+// Protect protects the task for so many whole minutes from now.
+func (a Agent) Protect(expiry time.Duration) error {
+	return a.set(agentRequest{ProtectionEnabled: true, ExpiresInMinutes: int(expiry / time.Minute)})
+}
+
+// Release lets ECS stop the task.
+func (a Agent) Release() error { return a.set(agentRequest{}) }
 
 type agentRequest struct {
 	ProtectionEnabled bool
@@ -47,14 +68,10 @@ type agentReply struct {
 }
 
 // set takes no context: a call that is cut short leaves the task's state unknown.
-func (a agent) set(protected bool) error {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+func (a Agent) set(wanted agentRequest) error {
+	ctx, cancel := context.WithTimeout(context.Background(), CallTimeout)
 	defer cancel()
 
-	wanted := agentRequest{ProtectionEnabled: protected}
-	if protected {
-		wanted.ExpiresInMinutes = int(a.expiry / time.Minute)
-	}
 	body, err := json.Marshal(wanted)
 	if err != nil {
 		return err
@@ -72,9 +89,9 @@ func (a agent) set(protected bool) error {
 
 	var reply agentReply
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&reply); err != nil {
-		return fmt.Errorf("HTTP %d, but not a task protection reply; check AgentURI, and update an old agent: %w", response.StatusCode, err)
+		return fmt.Errorf("HTTP %d, but not a task protection reply; check ECS_AGENT_URI, and update an old agent: %w", response.StatusCode, err)
 	}
-	return reply.verdict(response.StatusCode, protected)
+	return reply.verdict(response.StatusCode, wanted.ProtectionEnabled)
 }
 
 // verdict reads the body before the status, since ECS's refusals come as HTTP 200.
@@ -82,9 +99,9 @@ func (r agentReply) verdict(status int, protected bool) error {
 	code, detail := cmp.Or(r.Failure.Reason, r.Error.Code), cmp.Or(r.Failure.Detail, r.Error.Message)
 	switch {
 	case strings.Contains(code+detail, "TASK_STOPPING_OR_STOPPED"):
-		return errStopping
+		return ErrStopping
 	case protected && strings.Contains(code+detail, "DEPLOYMENT_BLOCKED"):
-		return errBlocked
+		return ErrBlocked
 	case code == "" && status == http.StatusOK && r.Protection != nil && r.Protection.ProtectionEnabled == protected:
 		return nil
 	case code == "":
@@ -92,7 +109,7 @@ func (r agentReply) verdict(status int, protected bool) error {
 	}
 	err := fmt.Errorf("ECS answered %.100s %.300q%s", code, detail, adviceFor(code))
 	if status < http.StatusInternalServerError {
-		return refusal{err}
+		return Refusal{err}
 	}
 	return err
 }
@@ -104,7 +121,7 @@ func adviceFor(code string) string {
 	case "TASK_NOT_VALID":
 		return ": only a task that belongs to a service can be protected"
 	case "ThrottlingException":
-		return ": the account's tasks call too often; set Config.HasWork, or raise Linger and MaxRest"
+		return ": the account's tasks call too often; with ecsprotect, set Config.HasWork, or raise Linger and MaxRest"
 	}
 	return ""
 }
