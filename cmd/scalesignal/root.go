@@ -32,6 +32,7 @@ func newRootCommand(p platform) *cobra.Command {
 		newRunCommand(p),
 		newCheckCommand(p),
 		newStatusCommand(),
+		newExecCommand(),
 		newCostCommand(),
 		newSimulateCommand(),
 		newTuneCommand(),
@@ -41,11 +42,16 @@ func newRootCommand(p platform) *cobra.Command {
 
 // execute returns the exit status.
 func execute(ctx context.Context, root *cobra.Command) int {
-	if err := root.ExecuteContext(ctx); err != nil {
-		root.PrintErrln("Error:", hideCredentials(err.Error()))
-		return 1
+	status, err := 0, root.ExecuteContext(ctx)
+	if exit, ok := errors.AsType[exitStatus](err); ok {
+		status, err = exit.status, exit.cause
+	} else if err != nil {
+		status = 1
 	}
-	return 0
+	if err != nil {
+		root.PrintErrln("Error:", hideCredentials(err.Error()))
+	}
+	return status
 }
 
 // noArguments is cobra.NoArgs without quoting the argument, which may be a misplaced secret.

@@ -62,6 +62,7 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.BoolVar(&c.Watcher, "watcher", false, "a watcher alone publishes the size")
 	flags.BoolVar(&c.Embed, "embed", false, "the workers embed the library, even with --watcher")
 	flags.BoolVar(&c.Protect, "ecsprotect", false, "protect busy ECS tasks from scale-in")
+	flags.BoolVar(&c.Exec, "exec", false, "ecs: the workers run under scalesignal exec, and drain before they stop")
 	flags.Float64Var(&c.InstanceHourPrice, "instance-hour-price", 0, "the `dollars` that an instance costs an hour; adds dollars a month")
 	o.output.addFlags(command)
 

@@ -83,6 +83,9 @@ func (r Report) title() string {
 	if r.Protect {
 		policy += " and ecsprotect"
 	}
+	if r.Exec {
+		policy += " and exec"
+	}
 	return fmt.Sprintf("%s on %s, with %s", r.Workload, r.Platform, policy)
 }
 

@@ -110,8 +110,10 @@ type Config struct {
 	// Baseline runs the usual hand-made recipe in place of the module's policy.
 	Baseline bool `json:"baseline"`
 	// Protect has ECS workers use ecsprotect.
-	Protect bool   `json:"ecsprotect"`
-	Seed    uint64 `json:"seed"`
+	Protect bool `json:"ecsprotect"`
+	// Exec has ECS workers run under `scalesignal exec`, and tells the module that they drain.
+	Exec bool   `json:"exec,omitempty"`
+	Seed uint64 `json:"seed"`
 	// InstanceHourPrice is in dollars, or 0.
 	InstanceHourPrice float64 `json:"instance_hour_price,omitempty"`
 
@@ -156,7 +158,7 @@ func (c Config) LessFavourable() Config {
 
 // Beside returns the run with a peer in place of the module.
 func (c Config) Beside(peer Peer) Config {
-	c.Peer, c.Baseline, c.Protect = peer, false, false
+	c.Peer, c.Baseline, c.Protect, c.Exec = peer, false, false, false
 	return c
 }
 

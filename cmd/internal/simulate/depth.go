@@ -20,7 +20,7 @@ func (s *simulation) depths() ([]core.QueueDepth, error) {
 	for i, q := range s.store.queues {
 		depth := core.QueueDepth{
 			Queue: q.name, Pool: q.pool.name, Queued: int64(q.queued()), Running: int64(q.running - s.unseenClaims(q)),
-			OldestQueued: s.store.oldest(q), Ended: int64(q.ended), Workers: int64(s.count(isServing)), JobDuration: q.lengths.mean(),
+			OldestQueued: s.store.oldest(q), Ended: int64(q.ended), Workers: int64(s.count(takesJobs)), JobDuration: q.lengths.mean(),
 		}
 		if depth.Slots = depth.Workers * int64(q.pool.slots); s.store.TellsDue {
 			depth.Due = q.due(s.clock.now())

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -25,7 +26,9 @@ type instance struct {
 	outdated bool // a rollout is replacing it
 	attempts []*attempt
 	lanes    []*lane
+	task     string
 	guard    *protection
+	exec     *wrapper
 	// nextBatch is when it next writes down its ended jobs, if it batches them.
 	nextBatch time.Duration
 }
@@ -40,6 +43,8 @@ func (s *simulation) count(matches func(*instance) bool) (n int) {
 }
 
 func isServing(in *instance) bool { return in.phase == serving }
+
+func takesJobs(in *instance) bool { return in.phase == serving && in.exec.letsWork() }
 
 // isCurrent says whether an instance counts towards the desired size.
 func isCurrent(in *instance) bool { return in.phase <= serving && !in.outdated }
@@ -83,7 +88,8 @@ func (s *simulation) filter(matches func(*instance) bool) []*instance {
 }
 
 func (s *simulation) launch(startup time.Duration) {
-	in := &instance{}
+	s.launched++
+	in := &instance{task: fmt.Sprint("task-", s.launched)}
 	s.instances = append(s.instances, in)
 	s.clock.after(startup, func() {
 		if in.phase != starting {

@@ -22,6 +22,9 @@ func (c Config) moduleInputs() map[string]any {
 	if !c.Watcher {
 		inputs["scaler"] = map[string]string{"principal_id": "scaler"}
 	}
+	if c.Exec {
+		inputs["drains"] = true
+	}
 	if !c.waits() {
 		inputs["policy"], inputs["slots_per_instance"], inputs["target_utilization"] = "demand", c.statedSlots(), c.statedUtilization()
 		return inputs

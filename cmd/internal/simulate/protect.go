@@ -21,20 +21,23 @@ func (p *protection) enter() (leave func(), ok bool) {
 // newAgent refuses protection when it would leave more tasks protected than ECS wants.
 func (s *simulation) newAgent() *ecsprotecttest.Agent {
 	return ecsprotecttest.NewAgent(ecsprotecttest.Config{Now: s.clock.wall, InMemory: true, Blocked: func(task string) bool {
-		return s.count(func(in *instance) bool { return s.isProtected(in) && in.name != task }) >= s.desired
+		return s.count(func(in *instance) bool { return s.isProtected(in) && in.task != task }) >= s.desired
 	}})
 }
 
 func (s *simulation) isProtected(in *instance) bool {
-	return in.guard != nil && s.agent.Protected(in.name)
+	return s.agent != nil && s.agent.Protected(in.task)
 }
 
 func (s *simulation) protect(in *instance) {
-	if s.agent == nil {
+	if s.config.Exec {
+		s.wrap(in)
+	}
+	if !s.config.Protect {
 		return
 	}
 	protector, err := ecsprotect.New(in.Sampler, ecsprotect.Config{
-		AgentURI: s.agent.URI(in.name), HTTPClient: s.agent.Client(),
+		AgentURI: s.agent.URI(in.task), HTTPClient: s.agent.Client(),
 		HasWork: func(context.Context) (bool, error) { return s.store.next(s.store.queues) != nil, nil },
 	})
 	if s.failOn(err) {

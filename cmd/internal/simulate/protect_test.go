@@ -25,3 +25,23 @@ func TestADeploymentOfProtectedTasksEndsWithNoJobInterrupted(t *testing.T) {
 		})
 	}
 }
+
+func TestUnderExecNoJobIsInterrupted(t *testing.T) {
+	for _, scenario := range []string{"10min", "rollout"} {
+		for _, embed := range []bool{false, true} {
+			config := DefaultConfig(ECS)
+			config.TargetWaitSeconds, config.Watcher, config.Embed = 140, true, embed
+			w, err := workload.Scenario(scenario, config.Seed)
+			require.NoError(t, err)
+			require.Positive(t, mustRun(t, config, w).JobsInterrupted, scenario)
+
+			config.Exec = true
+			result := mustRun(t, config, w)
+			assert.Zero(t, result.JobsInterrupted, scenario)
+			assert.Zero(t, result.OutdatedInstances, scenario)
+			sizing, err := config.sizing()
+			require.NoError(t, err)
+			assert.True(t, sizing.Drains)
+		}
+	}
+}

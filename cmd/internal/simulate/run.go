@@ -27,7 +27,7 @@ type simulation struct {
 	pools          []*pool
 	cloud          clouds.Cloud
 	retention      time.Duration         // of the cloud's samples
-	agent          *ecsprotecttest.Agent // nil without Config.Protect
+	agent          *ecsprotecttest.Agent // nil without Config.Protect or Config.Exec
 	scorer         *scorer
 
 	jobs    []job // the workload's, in the same order
@@ -36,6 +36,7 @@ type simulation struct {
 
 	desired   int
 	instances []*instance
+	launched  int
 	processes int
 	watcher   *process
 
@@ -110,7 +111,7 @@ func (s *simulation) run(ctx context.Context, progress func(float64)) (Result, e
 func (s *simulation) start() {
 	s.makeQueues()
 	s.startCloud()
-	if s.config.Protect {
+	if s.config.Protect || s.config.Exec {
 		s.agent = s.newAgent()
 	}
 	// The jobs that are under way come first, so that no sampler sees them all start at once.

@@ -54,6 +54,7 @@ func (c Config) Validate() error {
 	between("update-seconds", c.UpdateSeconds, 0, 3600)
 	check(c.Tolerance >= 0 && c.Tolerance < 1, "tolerance", c.Tolerance, "use a fraction from 0 to below 1")
 	check(!c.Protect || c.Platform == ECS, "ecsprotect", c.Protect, "use it with --platform ecs")
+	check(!c.Exec || c.Platform == ECS && !c.Protect, "exec", c.Exec, "use it with --platform ecs, and without --ecsprotect")
 
 	between("claim-lag-seconds", c.ClaimLagSeconds, 0, 3600)
 	between("max-queued", c.MaxQueued, 0, 1e9)

@@ -108,7 +108,7 @@ func (s *simulation) fetch(l *lane) bool {
 
 func (s *simulation) claim(l *lane) bool {
 	in := l.instance
-	if in.phase != serving || l.busy == l.pool.slots {
+	if !takesJobs(in) || l.busy == l.pool.slots {
 		return false
 	}
 	j := s.store.next(l.pool.queues)
@@ -160,6 +160,7 @@ func (s *simulation) finish(a *attempt) {
 	if in.phase == stopping && len(in.attempts) == 0 {
 		s.exit(in, true)
 	} else {
+		in.exec.noteIdle()
 		s.poll(in)
 	}
 }
