@@ -29,5 +29,5 @@ bench:
 	@e2e/install-tools.sh postgresql redis pgjobs
 	cd e2e && go test -count=1 -v -run Heap -bench . -benchtime 1x ./bench
 	cd e2e && go test -run '^$$' -tags live -bench . -benchtime 21x -timeout 30m ./live/pgjobs
-	cd e2e && go test -run '^$$' -bench RedisHold -benchtime 21x ./sources
+	go test -run '^$$' -bench RedisHold -benchtime 21x ./source/redissource
 	go test -run '^$$' -bench 'TwoHours|TuneAnHour' -benchtime 1x ./cmd/...

@@ -62,7 +62,7 @@ func check(ctx context.Context, w *watcher, out io.Writer) error {
 	var readErr error
 	switch err := snapshot.ReadErr; {
 	case err == nil:
-		readErr = printGauges(out, w.store, snapshot)
+		readErr = errors.Join(printGauges(out, w.store, snapshot), printQueues(out, w.store.kind, source.listed()))
 		for _, doubt := range source.findDoubts(ctx, sampler.Config().ReadTimeout) {
 			fmt.Fprintln(out, "Warning:", doubt)
 		}

@@ -27,7 +27,8 @@ type listingStore struct {
 type listing struct {
 	depths []core.QueueDepth
 	// blind says that running jobs are unknown even in the queues that are not listed.
-	blind bool
+	blind  bool
+	doubts []string // of which queues are the fleet's
 }
 
 func newListingStore(s *store, config core.Config) *listingStore {
@@ -46,9 +47,9 @@ func (s *listingStore) Depth(ctx context.Context) ([]core.QueueDepth, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := listing{blind: s.RunningUnknown()}
+	own, queues := listing{blind: s.RunningUnknown(), doubts: doubtQueues(s.kind, s.queues, depths)}, fleetQueues(s.queues, depths)
 	for _, depth := range depths {
-		if len(s.queues) == 0 || slices.Contains(s.queues, depth.Queue) {
+		if len(s.queues) == 0 || slices.Contains(queues, depth.Queue) {
 			depth.RunningUnknown = depth.RunningUnknown || own.blind
 			own.depths = append(own.depths, depth)
 			s.unlisted = slices.DeleteFunc(s.unlisted, func(queue string) bool { return queue == depth.Queue })
@@ -70,7 +71,7 @@ func (s *listingStore) findDoubts(ctx context.Context, timeout time.Duration) (d
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return append(doubts, s.doubts(ctx)...)
+	return slices.Concat(doubts, s.last.Load().doubts, s.doubts(ctx))
 }
 
 // checkCountsRunning says why the last read can give no size.

@@ -19,6 +19,10 @@ type source struct {
 	// toCountRunning is the advice when a wait target finds running jobs unknown, as in "set X".
 	// A source that always counts them has none.
 	toCountRunning string
+	// cannotTell ends the sentence "This store cannot tell", for check.
+	cannotTell string
+	// mixesFleets says that it lists every queue of its store, without knowing whose each is.
+	mixesFleets bool
 }
 
 // An opener reads its source's settings, and returns the store that holds the fleet's queues. No queues

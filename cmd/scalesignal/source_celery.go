@@ -20,6 +20,7 @@ func celerySource() source {
 	separator := setting{"celery-separator", "SCALESIGNAL_CELERY_SEPARATOR", "the transport option sep"}
 	return source{
 		name:           "celery",
+		cannotTell:     "ages, slots, or which queues a worker serves",
 		settings:       []setting{workers, acksLateSetting, visibility, keyPrefix, separator},
 		toCountRunning: fmt.Sprintf("let the workers' heartbeats be heard, as the warnings say, or set %s if it is true", acksLateSetting),
 		open: onRedis(func(client redis.UniversalClient, queues []string) (_ core.Source, err error) {

@@ -18,8 +18,9 @@ func rabbitMQSource() source {
 	amqpURL := setting{"rabbitmq-amqp-url", "SCALESIGNAL_RABBITMQ_AMQP_URL", `where to hear Celery's workers, as in "amqps://HOST:5671" (default: the store's host, on the workers' port)`}
 	const example = "the management API's, https://USER:PASSWORD@HOST:15671"
 	return source{
-		name:     "rabbitmq",
-		settings: []setting{virtualHost, consumerSlots, acksEarlySetting, amqpURL, acksLateSetting},
+		name:       "rabbitmq",
+		cannotTell: "ages, slots or due jobs",
+		settings:   []setting{virtualHost, consumerSlots, acksEarlySetting, amqpURL, acksLateSetting},
 		open: onHTTP("RabbitMQ", example, func(client *http.Client, address *url.URL, queues []string) (_ core.Source, err error) {
 			if err := requireQueues(queues, "queues"); err != nil {
 				return nil, err

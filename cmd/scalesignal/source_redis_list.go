@@ -12,8 +12,9 @@ import (
 func redisListSource() source {
 	processingKey := setting{"list-processing-key", "SCALESIGNAL_LIST_PROCESSING_KEY", `the list of claimed jobs, as in "{queue}:processing"`}
 	return source{
-		name:     "redis-list",
-		settings: []setting{redisKeySetting, processingKey},
+		name:       "redis-list",
+		cannotTell: "ages, workers, slots or the length of jobs",
+		settings:   []setting{redisKeySetting, processingKey},
 		open: onRedis(func(client redis.UniversalClient, queues []string) (core.Source, error) {
 			if err := requireQueues(queues, "lists"); err != nil {
 				return nil, err

@@ -13,8 +13,9 @@ func redisStreamSource() source {
 	group := setting{"stream-group", "SCALESIGNAL_STREAM_GROUP", "the workers' consumer group"}
 	claimTimeout := setting{"stream-claim-timeout", "SCALESIGNAL_STREAM_CLAIM_TIMEOUT", `the idle time after which workers take an entry over, as in "5m"`}
 	return source{
-		name:     "redis-stream",
-		settings: []setting{redisKeySetting, group, claimTimeout},
+		name:       "redis-stream",
+		cannotTell: "workers or slots",
+		settings:   []setting{redisKeySetting, group, claimTimeout},
 		open: onRedis(func(client redis.UniversalClient, queues []string) (core.Source, error) {
 			if err := requireQueues(queues, "streams"); err != nil {
 				return nil, err

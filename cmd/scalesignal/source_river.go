@@ -15,8 +15,10 @@ func riverSource() source {
 	maxQueued := setting{"river-max-queued", "SCALESIGNAL_RIVER_MAX_QUEUED", "stop counting a queue at this many jobs"}
 	rescueAfter := setting{"river-rescue-after", "SCALESIGNAL_RIVER_RESCUE_AFTER", `how long a job runs before it counts as stuck, and so as queued (default "1h")`}
 	return source{
-		name:     "river",
-		settings: []setting{schema, maxQueued, rescueAfter},
+		name:        "river",
+		cannotTell:  "workers or slots",
+		mixesFleets: true,
+		settings:    []setting{schema, maxQueued, rescueAfter},
 		open: onPostgres(func(db *sql.DB, _ []string) (_ core.Source, err error) {
 			config := sqlsource.RiverConfig{Schema: schema.value()}
 			if config.MaxQueued, err = parseSetting(maxQueued, strconv.Atoi, "a whole number of jobs"); err != nil {

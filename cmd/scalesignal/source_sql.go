@@ -10,8 +10,9 @@ import (
 func sqlSource() source {
 	query := setting{"sql-query", "SCALESIGNAL_SQL_QUERY", "a query that returns the columns queue and queued"}
 	return source{
-		name:     "sql",
-		settings: []setting{query},
+		name:       "sql",
+		cannotTell: "workers, slots or due jobs",
+		settings:   []setting{query},
 		open: onPostgres(func(db *sql.DB, _ []string) (core.Source, error) {
 			text, err := query.required(`a query that returns the columns "queue" and "queued"`)
 			if err != nil {

@@ -22,6 +22,7 @@ var (
 func sqsSource() source {
 	return source{
 		name:           "sqs",
+		cannotTell:     "ages, workers, slots, due jobs or the length of jobs",
 		settings:       []setting{sqsURLsSetting, sqsDeletesSetting, sqsParallelSetting},
 		open:           openSQS,
 		toCountRunning: fmt.Sprintf("have the workers delete each message after its job, as Celery does with task_acks_late, and say so in %s", sqsDeletesSetting),

@@ -120,7 +120,8 @@ func TestCheckPointsOutAQueueThatTheStoreDoesNotList(t *testing.T) {
 		return []core.QueueDepth{{Queue: "mail"}}, nil
 	}))
 	assert.Contains(t, term.stdout.String(), `does not list queue "mial"`)
-	assert.NotContains(t, term.stdout.String(), `"mail"`, "it is listed, and without --detail no series names it")
+	assert.NotContains(t, term.stdout.String(), `queue "mail"`, "it is listed")
+	assert.NotContains(t, term.stdout.String(), `="mail"`, "without --detail no series names it")
 }
 
 func TestCheckPointsOutSettingsForAQueueThatTheStoreDoesNotList(t *testing.T) {

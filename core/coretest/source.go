@@ -57,6 +57,7 @@ func cloneDepths(depths []core.QueueDepth) []core.QueueDepth {
 	depths = slices.Clone(depths)
 	for i := range depths {
 		depths[i].Other = maps.Clone(depths[i].Other)
+		depths[i].ServedWith, depths[i].Due = slices.Clone(depths[i].ServedWith), slices.Clone(depths[i].Due)
 	}
 	return depths
 }

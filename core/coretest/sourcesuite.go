@@ -29,6 +29,14 @@ type SourceStore interface {
 	Elapse(ctx context.Context, d time.Duration) error
 }
 
+// A WorkerStore is a [SourceStore] that keeps a record of live workers. Its source must then count them.
+type WorkerStore interface {
+	SourceStore
+	// StartWorker records a live worker process that has taken no job yet, and whose queues share its slots.
+	// Once stop has returned, the worker has left as one that shuts down does.
+	StartWorker(ctx context.Context, slots int, queues ...string) (stop func() error, err error)
+}
+
 // SourceLimits declares what a store cannot do. The suite then requires the source to say "unknown",
 // so a limit never excuses a wrong number.
 type SourceLimits struct {
@@ -48,6 +56,7 @@ type SourceLimits struct {
 // RunSourceSuite checks that a [core.Source] tells the truth about its store, with a subtest for each case.
 // Each calls open for an empty store of its own that has the given queues; open may call t.Parallel.
 // Ages may be off by up to a second. A source need not count ended jobs, but one that does must count them exactly.
+// Likewise its workers, slots, job lengths and due jobs must be true or unknown.
 func RunSourceSuite(t *testing.T, limits SourceLimits, open func(t *testing.T, queues []string) SourceStore) {
 	t.Helper()
 	for _, c := range sourceCases(limits) {

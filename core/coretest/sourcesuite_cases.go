@@ -39,6 +39,8 @@ func sourceCases(limits SourceLimits) []sourceCase {
 		{"an ended job counts once", (*sourceTrial).endedOnce},
 		{"a job that never ran has not ended", (*sourceTrial).endedWithoutRunning},
 		{"ended and running are of one instant", (*sourceTrial).endedAsRunningFalls},
+		{"workers and slots are true or unknown", (*sourceTrial).workersAndSlots},
+		{"a job's length is true or unknown", (*sourceTrial).jobLength},
 	}
 	if !limits.NoAge {
 		cases = append(cases, sourceCase{"the oldest job moves when it is claimed", (*sourceTrial).oldestMoves})
@@ -46,6 +48,7 @@ func sourceCases(limits SourceLimits) []sourceCase {
 	if !limits.NoDelay {
 		cases = append(cases,
 			sourceCase{"a job scheduled for later is not counted", (*sourceTrial).scheduledJob},
+			sourceCase{"jobs that are due soon are foretold", (*sourceTrial).dueSoon},
 			sourceCase{"a job that has come due is counted", (*sourceTrial).dueJob})
 	}
 	return cases

@@ -110,6 +110,13 @@ func (s *sourceTrial) index(depths []core.QueueDepth) map[string]core.QueueDepth
 		}
 		byQueue[depth.Queue] = depth
 	}
+	for _, depth := range depths {
+		for _, other := range depth.ServedWith {
+			if _, listed := byQueue[other]; !listed || other == depth.Queue {
+				s.t.Fatalf("queue %q is served with %q, which must be another queue that is listed", depth.Queue, other)
+			}
+		}
+	}
 	return byQueue
 }
 
@@ -128,6 +135,8 @@ func (s *sourceTrial) faultIn(depth core.QueueDepth) string {
 		return "Ended must not be negative"
 	case depth.QueuedCapped && depth.Queued < mostJobs:
 		return "QueuedCapped must be false for a queue that was counted in full"
+	case faultInWorkers(depth) != "":
+		return faultInWorkers(depth)
 	case depth.OldestQueued < 0:
 		return "OldestQueued must not be negative"
 	case depth.OldestQueued > 0 && s.limits.NoAge:

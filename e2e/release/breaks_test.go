@@ -23,6 +23,7 @@ type intendedBreak struct {
 
 // intended is emptied at each release.
 var intended = []intendedBreak{
+	{step: "Have the workers share one list, or leave it out"},
 	{step: "set `--sqs-deletes after-job`"},
 	{step: "unless every task has `acks_late` and you set `--celery-acks-late`"},
 	{step: "Choose with `--duration-column`"},

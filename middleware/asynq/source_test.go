@@ -168,9 +168,10 @@ func TestAsynqPausedAndEmptyQueues(t *testing.T) {
 	_, err := store.Claim(t.Context(), "held")
 	require.NoError(t, err)
 	require.NoError(t, store.inspector.PauseQueue("held"))
+	require.Eventually(t, func() bool { return store.countServers(t.Context()) == 1 }, time.Minute, 10*time.Millisecond)
 	assert.Equal(t, map[string]core.QueueDepth{
-		"held": {Queue: "held", Running: 1, Other: paused(2), EndedKnown: true},
-		"idle": {Queue: "idle", Other: paused(0), EndedKnown: true},
+		"held": {Queue: "held", Running: 1, Other: paused(2), EndedKnown: true, Workers: 1, WorkersKnown: true, Slots: 1},
+		"idle": {Queue: "idle", Other: paused(0), EndedKnown: true, WorkersKnown: true},
 	}, store.depths())
 
 	require.NoError(t, store.inspector.UnpauseQueue("held"))
@@ -213,7 +214,7 @@ func TestAsynqAgeIsUnknownAfterAShutdown(t *testing.T) {
 	assert.Positive(t, store.depths()["emails"].OldestQueued)
 
 	store.claim(id).server.Shutdown()
-	assert.Equal(t, core.QueueDepth{Queue: "emails", Queued: 2, Other: paused(0), EndedKnown: true}, store.depths()["emails"])
+	assert.Equal(t, core.QueueDepth{Queue: "emails", Queued: 2, Other: paused(0), EndedKnown: true, WorkersKnown: true}, store.depths()["emails"])
 }
 
 func TestAsynqRetryIsQueuedOnlyWhenDue(t *testing.T) {
@@ -236,4 +237,24 @@ func TestAsynqRetryIsQueuedOnlyWhenDue(t *testing.T) {
 		assert.EqualValues(t, 1, depth.Ended, "a failed attempt has ended too")
 		assert.InDelta(t, max(-delay, 0), depth.OldestQueued, float64(time.Minute))
 	}
+}
+
+// StartWorker waits for the server's first heartbeat. The server takes tasks, unlike the suite's worker, and holds them.
+func (s *asynqStore) StartWorker(ctx context.Context, slots int, queues ...string) (func() error, error) {
+	config := asynqConfig(queues[0], slots)
+	for _, queue := range queues {
+		config.Queues[queue] = 1
+	}
+	before := s.countServers(ctx)
+	server := asynq.NewServerFromRedisClient(dialRedis(s.t, s.redis.Options().Addr), config)
+	if err := server.Start(asynq.HandlerFunc(func(ctx context.Context, _ *asynq.Task) error { <-ctx.Done(); return ctx.Err() })); err != nil {
+		return nil, err
+	}
+	s.t.Cleanup(server.Shutdown)
+	require.Eventually(s.t, func() bool { return s.countServers(ctx) > before }, time.Minute, 10*time.Millisecond)
+	return func() error { server.Shutdown(); return nil }, nil
+}
+
+func (s *asynqStore) countServers(ctx context.Context) int64 {
+	return int64(len(s.redis.Keys(ctx, "asynq:servers:*").Val()))
 }

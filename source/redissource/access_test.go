@@ -36,20 +36,23 @@ func dialAs(t *testing.T, admin *redis.Client, rules string) *redis.Client {
 	return client
 }
 
-// documentedRules returns the manual's ACL rules: for every source, then Celery's, then a cluster's.
-func documentedRules(t *testing.T) (least, celery, cluster string) {
+// documentedRules returns the manual's ACL rules: those for every source, and the others by their comments.
+func documentedRules(t *testing.T) (least string, more map[string]string) {
 	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "stores", "redis.md"))
 	require.NoError(t, err)
-	lines := regexp.MustCompile(`ACL SETUSER watcher (?:on >PASSWORD )?([^#\n]*[^#\s])`).FindAllStringSubmatch(string(page), -1)
-	require.Len(t, lines, 3)
-	return lines[0][1], lines[1][1], lines[2][1]
+	more = map[string]string{}
+	for _, line := range regexp.MustCompile(`ACL SETUSER watcher (?:on >PASSWORD )?([^#\n]*[^#\s])(?: +# (\w+))?`).FindAllStringSubmatch(string(page), -1) {
+		more[line[2]] = line[1]
+	}
+	require.Len(t, more, 4)
+	return more[""], more
 }
 
 func TestTheDocumentedRedisUserCanReadAndNotWrite(t *testing.T) {
 	t.Parallel()
 	admin := startRedisWithAJob(t)
-	least, celery, _ := documentedRules(t)
-	client := dialAs(t, admin, least)
+	least, more := documentedRules(t)
+	client, celery := dialAs(t, admin, least+" "+more["BullMQ"]), more["Celery"]
 	sources := redisSources(t, client)
 	_, err := sources[len(sources)-1].Depth(t.Context())
 	require.ErrorContains(t, err, "give this user the rules "+celery)
@@ -64,7 +67,7 @@ func TestTheDocumentedRedisUserCanReadAndNotWrite(t *testing.T) {
 
 func TestADeniedRedisUserIsToldTheRules(t *testing.T) {
 	admin := startRedisWithAJob(t)
-	least, _, _ := documentedRules(t)
+	least, _ := documentedRules(t)
 	for _, rules := range []string{"~* +@read", "~other:* +@all", "~* +@all -@read"} {
 		for _, source := range redisSources(t, dialAs(t, admin, rules)) {
 			_, err := source.Depth(t.Context())
@@ -86,12 +89,12 @@ func TestRedisIsReadWithoutEvalRO(t *testing.T) {
 // Sidekiq and Celery do not run on a cluster.
 func TestRedisCluster(t *testing.T) {
 	t.Parallel()
-	least, _, cluster := documentedRules(t)
+	least, more := documentedRules(t)
 	var nodes []*redis.Client
 	for _, slots := range [][2]int{{0, 8191}, {8192, 16383}} {
 		node := startRedis(t, "--cluster-enabled", "yes", "--cluster-port", freeTCPPort(t))
 		do(t, node, "CLUSTER", "ADDSLOTSRANGE", slots[0], slots[1])
-		addUser(t, node, "watcher", least+" "+cluster)
+		addUser(t, node, "watcher", least+" "+more["Cluster"])
 		nodes = append(nodes, node)
 	}
 	host, port, _ := strings.Cut(nodes[1].Options().Addr, ":")

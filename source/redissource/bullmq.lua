@@ -1,5 +1,5 @@
 local meta, wait, paused_list, prioritized, delayed, active, limiter, events, groups = unpack(KEYS)
-local job_prefix = ARGV[1]
+local job_prefix, target_ms = ARGV[1], tonumber(ARGV[2])
 
 -- Only the locks of the oldest active jobs are looked for. The rest count as running.
 local MAX_LOCKS = 2000
@@ -7,14 +7,20 @@ local MAX_LOCKS = 2000
 local MAX_PRIORITIES = 50
 -- A delayed job's score is its time in milliseconds, and a prioritized one's its priority, each above a counter.
 local DELAY_SCALE, PRIORITY_SCALE = 2 ^ 12, 2 ^ 32
+-- The method rateLimit sets the count of starts to this, until the key expires.
+local HALTED = 2 ^ 53 - 1
+-- A halted queue's jobs are queued for this long before it ends, so that a fleet at zero is back in time.
+local WAKE_MS = 60000
 
 if redis.call('EXISTS', meta) == 0 then
   return redis.error_reply('NOQUEUE BullMQ has no such queue: check its name, the prefix and the database, or open it once from a producer')
 end
-local version, paused, concurrency, rate_max = unpack(redis.call('HMGET', meta, 'version', 'paused', 'concurrency', 'max'))
+local version, paused, concurrency, rate_max, rate_ms = unpack(redis.call('HMGET', meta, 'version', 'paused', 'concurrency', 'max', 'duration'))
+concurrency, rate_max, rate_ms = tonumber(concurrency), tonumber(rate_max), tonumber(rate_ms)
 local library, major = string.match(version or '', '^(%a+):(%d+)%.')
-if library == 'bull' or library == 'bullmq' and major ~= '5' and major ~= '6' then
-  return redis.error_reply('VERSION the queue belongs to ' .. library .. ' ' .. major .. ': use BullMQ 5 or 6, or a scalesignal that knows this version')
+-- BullMQ's ports to other languages have versions of their own, so only Bull, which has other keys, is refused.
+if library == 'bull' then
+  return redis.error_reply('VERSION the queue belongs to ' .. library .. ' ' .. major .. ': use BullMQ 5 or 6')
 end
 if redis.call('EXISTS', groups) == 1 then
   return redis.error_reply('VERSION the jobs in groups of BullMQ Pro cannot be counted: add them without a group, or write a source of your own')
@@ -75,16 +81,32 @@ local ready = redis.call('LLEN', wait) + redis.call('LLEN', paused_list) + redis
 if string.sub(redis.call('LINDEX', wait, -1) or '', 1, 2) == '0:' then ready = ready - 1 end
 
 local last_event = redis.call('XREVRANGE', events, '+', '-', 'COUNT', 1)[1]
-local reply = {running = claimed - lost, mark = {event = last_event and last_event[1], active = claimed}}
+local reply = {
+  running = claimed - lost, version = library == 'bullmq' and major or nil,
+  isPrimary = replication_known and string.find(replication, 'role:master', 1, true) ~= nil,
+  mark = {event = last_event and last_event[1], active = claimed, at = math.floor(now_ms)},
+}
 if paused then
-  reply.paused = ready
+  reply.isPaused, reply.paused = true, ready
   return cjson.encode(reply)
 end
 
+local started, window_ms = tonumber(redis.call('GET', limiter)) or 0, redis.call('PTTL', limiter)
+local halted = started >= HALTED and window_ms > 0
+if halted and window_ms > WAKE_MS then
+  reply.limited, reply.haltedMs = ready, window_ms
+  return cjson.encode(reply)
+end
+
+-- A rate limit holds back only the jobs that could not start within the target, however many workers there were.
+local starts_left, can_start = halted and 0 or rate_max and rate_max - started or ready, ready
+if rate_max and rate_ms and rate_ms > 0 then
+  local windows = math.ceil((target_ms - (window_ms > 0 and window_ms or rate_ms)) / rate_ms)
+  can_start = math.max(starts_left, 0) + math.max(windows, 0) * rate_max
+end
 local slots_left = concurrency and math.max(concurrency - reply.running, 0) or ready
-local starts_left = rate_max and rate_max - (redis.call('GET', limiter) or 0) or ready
 -- A spent rate limit soon ends, so one job stays queued to keep a worker. Its age is the least, which is no backlog.
-reply.queued = math.min(ready, slots_left, math.max(starts_left, 1))
+reply.queued = math.min(ready, slots_left, math.max(can_start, 1))
 reply.limited = ready - reply.queued
 if reply.queued > 0 and starts_left <= 0 then
   reply.ageSeconds = 1e-6

@@ -4,11 +4,12 @@ local events, last, stop = KEYS[1], ARGV[1], ARGV[2]
 -- An event holds its job's result, so a batch is small, and a page also stops at a size.
 local MAX_EVENTS, MAX_BATCH, MAX_BYTES = 512, 32, 1e6
 
-local starts, count, bytes = 0, 0, 0
+local starts, count, bytes, first = 0, 0, 0, nil
 while last ~= stop and count < MAX_EVENTS and bytes < MAX_BYTES do
   local entries = redis.call('XRANGE', events, last, stop, 'COUNT', 1 + math.min(count + 1, MAX_BATCH))
+  if #entries < 2 then return '{}' end
   -- Trimming takes the oldest first, so the event that was last seen vouches for those after it.
-  if #entries < 2 or entries[1][1] ~= last then return '{}' end
+  if entries[1][1] ~= last then first = entries[1][1] end
   for i = 2, #entries do
     local fields = entries[i][2]
     if fields[2] == 'active' then starts = starts + 1 end
@@ -16,4 +17,4 @@ while last ~= stop and count < MAX_EVENTS and bytes < MAX_BYTES do
   end
   count, last = count + #entries - 1, entries[#entries][1]
 end
-return cjson.encode({starts = starts, last = last})
+return cjson.encode({starts = starts, first = first, last = last})

@@ -126,15 +126,65 @@ func TestBullMQGlobalRateLimit(t *testing.T) {
 	assert.Equal(t, time.Microsecond, depth.OldestQueued, "it is known, and no backlog")
 }
 
+func TestBullMQHoldsBackOnlyWhatCannotStartInTime(t *testing.T) {
+	store := openBullMQ(t, "emails")
+	for range 400 {
+		require.NoError(t, store.Enqueue(t.Context(), "emails", 0))
+	}
+	source := newBullMQ(t, store.client, "emails")
+	do(t, store.client, "SET", "bull:emails:limiter", 1<<53-1, "EX", 1200)
+	assert.Equal(t, counts{}, countsOf(t, source)["emails"], "a worker has called rateLimit")
+	do(t, store.client, "EXPIRE", "bull:emails:limiter", 300)
+	assert.Equal(t, []core.DueJobs{{In: 5 * time.Minute, Jobs: 400}}, depthsOf(t, source)["emails"].Due)
+	do(t, store.client, "EXPIRE", "bull:emails:limiter", 50)
+	assert.Equal(t, counts{400, 0}, countsOf(t, source)["emails"], "it is about to end")
+
+	do(t, store.client, "DEL", "bull:emails:limiter")
+	do(t, store.client, "HSET", "bull:emails:meta", "max", 5, "duration", 200)
+	assert.Equal(t, counts{400, 0}, countsOf(t, source)["emails"])
+	hurried, err := redissource.NewBullMQ(store.client, redissource.BullMQConfig{Queues: []string{"emails"}, TargetWait: 10 * time.Second})
+	require.NoError(t, err)
+	assert.Equal(t, counts{250, 0}, countsOf(t, hurried)["emails"])
+}
+
+func TestBullMQReadsOtherVersions(t *testing.T) {
+	store := openBullMQ(t, "emails")
+	require.NoError(t, store.Enqueue(t.Context(), "emails", 0))
+	source := newBullMQ(t, store.client, "emails")
+	for version, doubted := range map[string]bool{"bullmq:1.0.0": false, "bullmq:7.0.0": true} {
+		do(t, store.client, "HSET", "bull:emails:meta", "version", version)
+		assert.Equal(t, counts{1, 0}, countsOf(t, source)["emails"])
+		assert.Equal(t, doubted, doubtsOf(t, source) != "", version)
+	}
+}
+
+func TestBullMQWorkersAreItsNamedConnections(t *testing.T) {
+	store := openBullMQ(t, "emails")
+	source := newBullMQ(t, store.client, "emails")
+	assert.False(t, depthsOf(t, source)["emails"].WorkersKnown, "Redis may not let them take names")
+	for name, database := range map[string]int{"bull:ZW1haWxz": 0, "bull:ZW1haWxz:w:a": 0, "bull:emails": 0, "bull:ZW1haWxz:qe": 0, "bull:ZW1haWxz:w:b": 1, "bull:cmVwb3J0cw==": 0} {
+		worker := redis.NewClient(&redis.Options{Addr: store.client.Options().Addr, ClientName: name, DB: database})
+		t.Cleanup(func() { worker.Close() })
+		do(t, worker, "PING")
+	}
+	least, more := documentedRules(t)
+	allowed, denied := newBullMQ(t, dialAs(t, store.client, least+" "+more["BullMQ"]), "emails"), newBullMQ(t, dialAs(t, store.client, least), "emails")
+	depth := depthsOf(t, allowed)["emails"]
+	assert.True(t, depth.WorkersKnown)
+	assert.EqualValues(t, 3, depth.Workers)
+	assert.Contains(t, doubtsOf(t, allowed), `also serve ["reports"]`)
+	assert.False(t, depthsOf(t, denied)["emails"].WorkersKnown)
+	assert.Contains(t, doubtsOf(t, denied), "Give this user the rule "+more["BullMQ"])
+}
+
 func TestBullMQRefusesWhatItCannotCount(t *testing.T) {
 	client := startRedis(t)
-	do(t, client, "HSET", "bull:future:meta", "version", "bullmq:7.0.0")
 	do(t, client, "HSET", "bull:old:meta", "version", "bull:4.16.5")
 	do(t, client, "HSET", "bull:pro:meta", "version", "bullmq-pro:7.0.0")
 	do(t, client, "ZADD", "bull:pro:groups", 1, "tenant")
 	for queue, want := range map[string]string{
-		"emial": `queue "emial": NOQUEUE BullMQ has no such queue: check its name`, "future": "bullmq 7: use BullMQ 5 or 6",
-		"old": "bull 4: use BullMQ 5 or 6", "pro": "groups of BullMQ Pro",
+		"emial": `queue "emial": NOQUEUE BullMQ has no such queue: check its name`,
+		"old":   "bull 4: use BullMQ 5 or 6", "pro": "groups of BullMQ Pro",
 	} {
 		_, err := newBullMQ(t, client, queue).Depth(t.Context())
 		assert.ErrorContains(t, err, want)
@@ -157,11 +207,24 @@ func TestBullMQEndedFollowsTheEventsAsFarAsItCan(t *testing.T) {
 	run(100, strings.Repeat("x", 50_000))
 	assertEnded(t, source, 3100, "with large results")
 
-	run(5, "")
-	do(t, store.client, "XTRIM", "bull:emails:events", "MAXLEN", 4)
-	assert.False(t, known(), "events were trimmed before they were read")
-	run(6000, "")
-	assert.False(t, known(), "there are too many")
-	run(2, "")
-	assertEnded(t, source, 2)
+	do(t, store.client, "DEL", "bull:emails:events")
+	run(1, "")
+	assert.False(t, known(), "too few events are left to tell a rate")
+}
+
+func TestBullMQEndedKeepsUpWithABusyQueue(t *testing.T) {
+	store := openBullMQ(t, "emails")
+	source := newBullMQ(t, store.client, "emails")
+	next := time.Now().Add(time.Hour).UnixMilli()
+	run := func(jobs, keptEvents int) { // a job each millisecond
+		do(t, store.client, "EVAL", `for at = ARGV[1], ARGV[1] + ARGV[2] - 1 do for i, event in ipairs({'active', 'completed'}) do
+			redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[3], string.format('%.0f-%d', at, i), 'event', event) end end return 1`, 1, "bull:emails:events", next, jobs, keptEvents)
+		next += int64(jobs)
+	}
+	run(1, 10)
+	depthsOf(t, source)
+	run(10_000, 5000)
+	assertEnded(t, source, 10_000, "most events were trimmed")
+	run(10_000, 50_000)
+	assertEnded(t, source, 20_000, "there are more than a read goes through")
 }

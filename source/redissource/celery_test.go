@@ -222,6 +222,7 @@ func TestCeleryDump(t *testing.T) {
 	assert.Contains(t, doubtsOf(t, all), "every worker counts as this fleet's")
 	assert.Contains(t, doubtsOf(t, emails), `such as "early@worker-a", matches "emails@*"`)
 	assert.Equal(t, counts{13, -1}, countsOf(t, unaware)["celery"])
+	assert.Contains(t, doubtsOf(t, unaware), `Celery also has ["emails" "reports"]`)
 	assert.Contains(t, doubtsOf(t, unaware), `workers also serve queue "reports"`)
 
 	require.NoError(t, celeryBeat(ctx, client, "early@worker-a", 2, 1, 5))

@@ -37,7 +37,7 @@ func doubtKeys(ctx context.Context, server *server, reads []queueRead) (doubts [
 		if !answer.ReplicationKnown && !slices.Contains(doubts, replicationDoubt) {
 			doubts = append(doubts, replicationDoubt)
 		}
-		if answer.Keys == 0 {
+		if answer.Keys == 0 && !reads[i].served {
 			doubts = append(doubts, fmt.Sprintf("Redis has no key %.100q, so queue %.100q counts as empty. If it has jobs, check its name.", reads[i].keys[0], reads[i].queue))
 		}
 	}

@@ -3,6 +3,7 @@ package redissource
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -32,6 +33,12 @@ func NewLists(client redis.UniversalClient, config ListsConfig) (*Source, error)
 	for i, list := range config.Lists {
 		if list.Key == "" {
 			return nil, fmt.Errorf("redissource: ListsConfig.Lists[%d].Key is empty: use the key of the list", i)
+		}
+		// A character that the key has too is part of the queue's name.
+		isWildcard := func(r rune) bool { return strings.ContainsRune("*?[", r) && !strings.ContainsRune(list.Key, r) }
+		if at := strings.IndexFunc(list.ProcessingKey, isWildcard); at >= 0 {
+			return nil, fmt.Errorf("redissource: ListsConfig.Lists[%d].ProcessingKey has the wildcard %q, and Redis cannot find such keys quickly: "+
+				"have the workers share one list, or leave it out", i, list.ProcessingKey[at])
 		}
 		keys := []string{list.Key}
 		if list.ProcessingKey != "" {

@@ -13,15 +13,16 @@ import (
 // perQueue is the layout of queues that one call of a script reads whole, so that their numbers are of one instant.
 type perQueue struct {
 	script string // see parseReply for what it returns
-	queues func(context.Context, *server) ([]queueRead, error)
+	reads  []queueRead
 }
 
 // queueRead is one queue's call of the script.
 type queueRead struct {
-	queue string
-	keys  []string
-	args  []any
-	tally *streamTally // only for a stream
+	queue  string
+	keys   []string
+	args   []any
+	tally  *streamTally // only for a stream
+	served bool         // a worker has named the queue, so it is not misspelt
 }
 
 func (r queueRead) call() call {
@@ -41,14 +42,11 @@ func newFixedSource(client redis.UniversalClient, script, field string, reads []
 	if err := checkQueues(field, queues); err != nil {
 		return nil, err
 	}
-	return newSource(client, perQueue{script, func(context.Context, *server) ([]queueRead, error) { return reads, nil }})
+	return newSource(client, perQueue{script, reads})
 }
 
 func (p perQueue) read(ctx context.Context, server *server) ([]core.QueueDepth, error) {
-	reads, err := p.queues(ctx, server)
-	if err != nil {
-		return nil, err
-	}
+	reads := p.reads
 	calls := make([]call, len(reads))
 	for i, read := range reads {
 		calls[i] = read.call()
@@ -73,12 +71,5 @@ func (p perQueue) read(ctx context.Context, server *server) ([]core.QueueDepth, 
 }
 
 func (p perQueue) doubts(ctx context.Context, server *server) ([]string, error) {
-	reads, err := p.queues(ctx, server)
-	if err != nil {
-		return nil, err
-	}
-	if len(reads) == 0 {
-		return []string{"Redis lists no queue. If there are jobs, check the database's number, and that this is the primary or the user may run INFO."}, nil
-	}
-	return doubtKeys(ctx, server, reads)
+	return doubtKeys(ctx, server, p.reads)
 }

@@ -6,24 +6,25 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/source/internal/ceiling"
+	"github.com/scalesignal/scalesignal/source/internal/due"
+	"github.com/scalesignal/scalesignal/source/internal/served"
 )
 
-const (
-	// maxProcessBatch is how many processes one call is offered. The script takes fewer if they have many jobs.
-	maxProcessBatch = 100
-	// promotedWithin is how long live processes may take to move due jobs to their queues. A busy fleet can have more
-	// on their way than a read looks at, and a count that was always capped would hide its steady load.
-	promotedWithin = 30 * time.Second
-)
+// promotedWithin is how long live processes may take to move due jobs to their queues. A busy fleet can have more
+// on their way than a read looks at, and a count that was always capped would hide its steady load.
+const promotedWithin = 30 * time.Second
 
 // SidekiqConfig configures a source for Sidekiq. The zero value reads every queue.
 type SidekiqConfig struct {
-	// Queues lists the queues to read. The default is all that Sidekiq knows, if they are at most 250.
+	// Queues lists the queues to read, besides those that their workers also serve.
+	// The default is all that Sidekiq knows, if they are at most 250.
 	Queues []string
 	// Namespace is that of the redis-namespace gem, which Sidekiq 6 can use.
 	Namespace string
@@ -34,21 +35,26 @@ var (
 	sidekiqScript string
 	//go:embed sidekiq_processes.lua
 	sidekiqProcessesScript string
+	//go:embed sidekiq_due.lua
+	sidekiqDueScript string
+	//go:embed sidekiq_queue_of.lua
+	sidekiqQueueOfScript string
 )
 
 // NewSidekiq returns a source that reads the keys of Sidekiq 6 to 8.
 //
 // Enqueued jobs are queued, and so are scheduled and retried ones that have come due. Running jobs come from each
 // process's heartbeat, so they are up to 10 s late, and a killed process's count for a minute more. The ready
-// jobs of a queue that Sidekiq Pro has paused are reported as the state "paused", and add no demand.
+// jobs of a queue that Sidekiq Pro or sidekiq-limit_fetch has paused are reported as the state "paused", and add no demand.
 // Sidekiq has one count of ended jobs for all queues, so Ended is known only while there is one queue.
+// With more, the length of their jobs is worked out from one read to the next, so keep the source.
 func NewSidekiq(client redis.UniversalClient, config SidekiqConfig) (*Source, error) {
 	if len(config.Queues) > 0 {
 		if err := checkNames("SidekiqConfig.Queues", config.Queues); err != nil {
 			return nil, err
 		}
 	}
-	layout := sidekiq{queues: slices.Clone(config.Queues)}
+	layout := &sidekiq{queues: slices.Clone(config.Queues)}
 	if config.Namespace != "" {
 		layout.prefix = config.Namespace + ":"
 	}
@@ -56,8 +62,10 @@ func NewSidekiq(client redis.UniversalClient, config SidekiqConfig) (*Source, er
 }
 
 type sidekiq struct {
-	queues []string
-	prefix string
+	queues  []string
+	prefix  string
+	fleet   served.Fleet
+	lengths sidekiqLengths
 }
 
 // sidekiqJobs is the jobs that no process has taken.
@@ -66,105 +74,128 @@ type sidekiqJobs struct {
 		Ready          int64
 		AgeSeconds     float64
 		Paused, Capped bool
-		Used           bool // it has had a job
+		Used           bool   // it has had a job
+		Limit          string // the most jobs that sidekiq-limit_fetch lets run at once
 	}
 	// MoreDue says that some due jobs were not looked at, so that their queues are not known.
 	MoreDue   bool
-	Processed *int64 // nil unless they are all of one queue
+	Processed int64  `json:",string"` // of all queues
+	OnlyQueue string // empty unless Sidekiq has just one
 	Processes luaList[string]
 }
 
-// sidekiqWork is what processes hold, by queue.
-type sidekiqWork struct {
-	Running, Lost map[string]int64
-	Served        map[string]bool
-	Alive         bool
-	Read          int // how many processes this is of
-}
+func (s *sidekiq) keys(names ...string) []string { return prefixed(s.prefix, names) }
 
-func (s sidekiq) keys(names ...string) []string { return prefixed(s.prefix, names) }
-
-func (s sidekiq) look(ctx context.Context, server *server) (sidekiqJobs, sidekiqWork, error) {
+// look reads the queues a second time if the workers turn out to serve more.
+func (s *sidekiq) look(ctx context.Context, server *server) (jobs sidekiqJobs, work sidekiqWork, err error) {
 	keys := s.keys("queues", "schedule", "retry", "paused", "processes", "stat:processed")
-	replies, err := runJSON[sidekiqJobs](ctx, server, sidekiqScript, call{"Sidekiq's queues", keys, append([]any{s.prefix}, anys(s.queues)...)})
-	if err != nil {
-		return sidekiqJobs{}, sidekiqWork{}, err
-	}
-	work, err := s.readWork(ctx, server, replies[0].Processes, slices.Sorted(maps.Keys(replies[0].Queues)))
-	return replies[0], work, err
-}
-
-// readWork gives each batch of processes its own round trip, so that Redis serves others in between.
-func (s sidekiq) readWork(ctx context.Context, server *server, processes, queues []string) (sidekiqWork, error) {
-	all := sidekiqWork{Running: map[string]int64{}, Lost: map[string]int64{}, Served: map[string]bool{}}
-	for len(processes) > 0 {
-		keys := s.keys(processes[:min(len(processes), maxProcessBatch)]...)
-		replies, err := runJSON[sidekiqWork](ctx, server, sidekiqProcessesScript, call{"Sidekiq's processes", keys, append([]any{s.prefix}, anys(queues)...)})
+	for range 2 {
+		queues := s.fleet.Queues(s.queues)
+		replies, err := runJSON[sidekiqJobs](ctx, server, sidekiqQueueOfScript+sidekiqScript, call{"Sidekiq's queues", keys, append([]any{s.prefix}, anys(queues)...)})
 		if err != nil {
-			return sidekiqWork{}, err
+			return jobs, work, err
 		}
-		batch := replies[0]
-		for queue, jobs := range batch.Running {
-			all.Running[queue] += jobs
+		jobs = replies[0]
+		if work, err = s.readWork(ctx, server, jobs.Processes, slices.Sorted(maps.Keys(jobs.Queues))); err != nil {
+			return jobs, work, err
 		}
-		for queue, jobs := range batch.Lost {
-			all.Lost[queue] += jobs
+		if s.fleet.See(work.workers, !work.workersUnknown); slices.Equal(queues, s.fleet.Queues(s.queues)) {
+			break
 		}
-		maps.Copy(all.Served, batch.Served)
-		all.Alive = all.Alive || batch.Alive
-		processes = processes[batch.Read:]
 	}
-	return all, nil
+	return jobs, work, nil
 }
 
-func (s sidekiq) read(ctx context.Context, server *server) ([]core.QueueDepth, error) {
+func (s *sidekiq) readDue(ctx context.Context, server *server) (map[string]due.Counts, error) {
+	type sample struct {
+		Queue string
+		Step  int
+		Jobs  int64
+	}
+	replies, err := runJSON[luaList[sample]](ctx, server, dueScript+sidekiqQueueOfScript+sidekiqDueScript, dueCall("Sidekiq's scheduled jobs", s.keys("schedule", "retry"), 1))
+	if err != nil {
+		return nil, err
+	}
+	byQueue := map[string]due.Counts{}
+	for _, sample := range replies[0] {
+		counts := byQueue[sample.Queue]
+		counts[sample.Step] += sample.Jobs
+		byQueue[sample.Queue] = counts
+	}
+	return byQueue, nil
+}
+
+func (s *sidekiq) read(ctx context.Context, server *server) ([]core.QueueDepth, error) {
 	jobs, work, err := s.look(ctx, server)
 	if err != nil {
 		return nil, err
 	}
-	queues := s.queues
+	soon, err := s.readDue(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	s.lengths.note(work.live, jobs.Processed)
+	queues := s.fleet.Queues(s.queues)
 	if len(queues) == 0 {
-		// Clearing a queue takes it off Sidekiq's list, even while its jobs run.
-		queues = slices.AppendSeq(slices.Collect(maps.Keys(jobs.Queues)), maps.Keys(work.Running))
+		// Sidekiq lists a queue once a job has been pushed to it, and until it is cleared, even while its jobs run.
+		queues = slices.Concat(slices.Collect(maps.Keys(jobs.Queues)), slices.Collect(maps.Keys(work.running)), slices.Collect(maps.Keys(soon)), s.fleet.Served())
 		slices.Sort(queues)
 		queues = slices.Compact(queues)
 	}
 
 	depths := make([]core.QueueDepth, len(queues))
 	for i, name := range queues {
-		queue := jobs.Queues[name]
-		depth := core.QueueDepth{Queue: name, Running: work.Running[name], Other: map[string]int64{"paused": 0}}
-		if ready := queue.Ready + work.Lost[name]; queue.Paused {
-			depth.Other["paused"] = ready
+		depths[i] = jobs.depth(name, work, soon[name])
+		if name == jobs.OnlyQueue && len(queues) == 1 {
+			depths[i].Ended, depths[i].EndedKnown = jobs.Processed, true
 		} else {
-			age := time.Duration(queue.AgeSeconds * float64(time.Second))
-			depth.Queued, depth.QueuedCapped = ready, queue.Capped && (!work.Alive || age > promotedWithin)
-			if work.Lost[name] == 0 {
-				depth.OldestQueued = age
-			}
+			depths[i].JobDuration = s.lengths.of(name)
 		}
-		if jobs.Processed != nil && len(queues) == 1 {
-			depth.Ended, depth.EndedKnown = *jobs.Processed, true
-		}
-		depths[i] = depth
 	}
+	s.fleet.Describe(depths)
 	// Any live process sorts the due jobs into their queues. With none, those that were not looked at need one.
-	if first := slices.IndexFunc(queues, func(name string) bool { return !jobs.Queues[name].Paused }); jobs.MoreDue && !work.Alive && first >= 0 {
+	if first := slices.IndexFunc(queues, func(name string) bool { return !jobs.Queues[name].Paused }); jobs.MoreDue && len(work.live) == 0 && first >= 0 {
 		keepWorker(depths, first)
 	}
 	return depths, nil
 }
 
-func (s sidekiq) doubts(ctx context.Context, server *server) ([]string, error) {
+func (j sidekiqJobs) depth(name string, work sidekiqWork, soon due.Counts) core.QueueDepth {
+	queue := j.Queues[name]
+	ready, age := queue.Ready+work.lost[name], time.Duration(queue.AgeSeconds*float64(time.Second))
+	depth := core.QueueDepth{Queue: name, Running: work.running[name], RunningUnknown: work.runningUnknown, Other: map[string]int64{"paused": 0}}
+	if queue.Paused {
+		depth.Other["paused"] = ready
+		return depth
+	}
+	depth.Queued, depth.QueuedCapped, depth.Due = ready, queue.Capped && (len(work.live) == 0 || age > promotedWithin), soon.Jobs()
+	if limit, err := strconv.ParseInt(queue.Limit, 10, 64); err == nil {
+		ceiling.Apply(&depth, max(limit, depth.Running))
+		depth.QueuedCapped = depth.QueuedCapped && depth.Other["blocked"] == 0
+	}
+	if work.lost[name] == 0 && depth.Queued > 0 {
+		depth.OldestQueued = age
+	}
+	return depth
+}
+
+func (s *sidekiq) doubts(ctx context.Context, server *server) ([]string, error) {
 	jobs, work, err := s.look(ctx, server)
 	if err != nil {
 		return nil, err
 	}
 	doubts, err := doubtReplication(ctx, server, s.prefix+"queues")
 	for _, name := range s.queues {
-		if !jobs.Queues[name].Used && !work.Served[name] {
+		if !jobs.Queues[name].Used && !s.fleet.HasServed(name) {
 			doubts = append(doubts, fmt.Sprintf("Sidekiq has no record of queue %.100q, and no process serves it, so it counts as empty. If it has jobs, check its name.", name))
 		}
+	}
+	if work.workersUnknown || work.runningUnknown {
+		doubts = append(doubts, fmt.Sprintf("A process's heartbeat is malformed, or of a Sidekiq newer than %d, so what it does not show is unknown. "+
+			"Use a scalesignal that knows that version.", newestSidekiq))
+	}
+	if len(s.queues) == 0 {
+		doubts = append(doubts, s.fleet.Doubts(slices.Sorted(maps.Keys(jobs.Queues)))...)
 	}
 	return doubts, err
 }

@@ -21,23 +21,6 @@ end
 local time = redis.call('TIME')
 local now = time[1] + time[2] / 1e6
 
----@param payload string
----@return table<string, any>
-local function decode(payload)
-  local ok, job = pcall(cjson.decode, payload)
-  return ok and type(job) == 'table' and job or {}
-end
-
--- Decoding is slow, and is needed only if the name has escapes, or the job's arguments have a "queue" too.
----@param payload string
----@return string
-local function queue_of(payload)
-  local _, stop = string.find(payload, '"queue":', 1, true)
-  local name = stop and not string.find(payload, '"queue":', stop, true) and string.match(payload, '^"([^"\\]*)"', stop + 1)
-      or decode(payload).queue
-  return type(name) == 'string' and name or 'default'
-end
-
 local due, due_since, more_due = {}, {}, {}
 for _, set in ipairs({schedule, retry}) do
   local total = redis.call('ZCOUNT', set, '-inf', string.format('%.6f', now))
@@ -71,7 +54,9 @@ local function read_queue(name)
   return {
     ready = redis.call('LLEN', list) + (due[name] or 0),
     ageSeconds = since > 0 and now - since or 0,
-    paused = redis.call('SISMEMBER', paused, name) == 1,
+    -- Sidekiq Pro has a set of paused queues, and the gem sidekiq-limit_fetch a key for each.
+    paused = redis.call('SISMEMBER', paused, name) + redis.call('EXISTS', prefix .. 'limit_fetch:pause:' .. name) > 0,
+    limit = string.match(redis.call('GET', prefix .. 'limit_fetch:limit:' .. name) or '', '^%d+$'),
     capped = more_due[name],
     used = due[name] ~= nil or redis.call('SISMEMBER', queue_names, name) == 1,
   }
@@ -83,10 +68,10 @@ if #named == 0 then
   for name in pairs(due) do queues[name] = queues[name] or read_queue(name) end
 end
 
-local only_queue = known_queues == 1 and queues[redis.call('SRANDMEMBER', queue_names)]
 return cjson.encode({
   queues = queues,
   moreDue = next(more_due) ~= nil,
-  processed = only_queue and tonumber(redis.call('GET', processed) or 0) or nil,
+  onlyQueue = known_queues == 1 and redis.call('SRANDMEMBER', queue_names) or nil,
+  processed = redis.call('GET', processed) or '0',
   processes = redis.call('SMEMBERS', processes),
 })

@@ -3,6 +3,7 @@ package redissource_test
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -49,13 +50,13 @@ func (s sidekiqStore) Claim(ctx context.Context, queue string) (string, error) {
 		end
 		local job = redis.call('RPOPLPUSH', from, 'queue:sq|' .. process .. '|' .. queue)
 		redis.call('SADD', 'processes', process)
-		redis.call('HSET', process, 'info', '{"version":"8.1.7"}')
+		redis.call('HSET', process, 'info', '{"version":"8.1.7","concurrency":1,"queues":["' .. queue .. '"]}')
 		redis.call('HSET', process .. ':work', 'thread', cjson.encode({queue = queue, payload = job}))
 		return process`, nil, queue, rand.Text()).Text()
 }
 
 func (s sidekiqStore) Finish(ctx context.Context, queue, process string) error {
-	return s.client.Del(ctx, process+":work", "queue:sq|"+process+"|"+queue).Err()
+	return s.client.Eval(ctx, `redis.call('INCR', 'stat:processed') return redis.call('DEL', unpack(KEYS))`, []string{process + ":work", "queue:sq|" + process + "|" + queue}).Err()
 }
 
 func (s sidekiqStore) Abandon(ctx context.Context, _, process string) error {
@@ -96,10 +97,11 @@ func TestSidekiqDumps(t *testing.T) {
 				assertReadySince(t, source, queue, seconds)
 			}
 			assert.Empty(t, doubtsOf(t, source))
+			assert.Zero(t, depthsOf(t, source)["mailers"].Workers, "a quiet process takes no jobs")
 
 			do(t, client, "SADD", "paused", "critical")
 			named := newSidekiq(t, client, "critical", "reports", "mailer")
-			assert.Equal(t, core.QueueDepth{Queue: "critical", Running: 1, Other: paused(2)}, depthsOf(t, named)["critical"])
+			assert.Equal(t, core.QueueDepth{Queue: "critical", Running: 1, Other: paused(2), Workers: 1, WorkersKnown: true, Slots: 3, ServedWith: []string{"default"}}, depthsOf(t, named)["critical"])
 			assert.Equal(t, `Sidekiq has no record of queue "mailer", and no process serves it, so it counts as empty. If it has jobs, check its name.`, doubtsOf(t, named))
 		})
 	}
@@ -116,14 +118,69 @@ func TestSidekiqInANamespace(t *testing.T) {
 
 	source, err := redissource.NewSidekiq(client, redissource.SidekiqConfig{Queues: []string{"default"}, Namespace: "shop"})
 	require.NoError(t, err)
-	assert.Equal(t, map[string]counts{"default": {8, 2}}, countsOf(t, source))
+	assert.Equal(t, map[string]counts{"default": {8, 2}, "critical": {2, 1}}, countsOf(t, source))
 }
 
-func TestSidekiqRefusesANewerVersion(t *testing.T) {
+func TestSidekiqKeepsReadingTheQueuesThatItsWorkersServed(t *testing.T) {
 	client := startRedis(t)
-	loadDump(t, client, "sidekiq-8.1", "8.1.7", "9.0.0")
-	_, err := newSidekiq(t, client).Depth(t.Context())
-	assert.ErrorContains(t, err, "runs Sidekiq 9: use Sidekiq 6 to 8")
+	loadDump(t, client, "sidekiq-8.1", `"quiet" "true"`, `"quiet" "false"`)
+	source := newSidekiq(t, client, "critical")
+	assert.Equal(t, map[string]counts{"critical": {2, 1}, "default": {8, 2}}, countsOf(t, source))
+	all := newSidekiq(t, client)
+	assert.Equal(t, "mailers", depthsOf(t, all)["mailers"].Pool)
+	assert.Contains(t, doubtsOf(t, all), `Queues "critical" and "mailers" have no worker in common`)
+
+	do(t, client, "DEL", "processes")
+	depths := depthsOf(t, source)
+	assert.EqualValues(t, 8, depths["default"].Queued)
+	assert.Equal(t, []string{"default"}, depths["critical"].ServedWith)
+}
+
+func TestSidekiqRecordsThatCannotBeReadAreUnknown(t *testing.T) {
+	const process = "worker-a:27537:81d4e92d758a"
+	for name, c := range map[string]struct {
+		commands     [][]any
+		running      int64
+		workersKnown bool
+	}{
+		"a newer version":           {[][]any{{"HSET", process, "info", `{"version":"9.0.0","queues":["default"]}`}}, 2, false},
+		"one that moves its jobs":   {[][]any{{"HSET", process, "info", `{"version":"9.0.0"}`}, {"DEL", process + ":work"}}, -1, false},
+		"info that is not JSON":     {[][]any{{"HSET", process, "info", "\xff{"}}, 2, false},
+		"queues of another type":    {[][]any{{"HSET", process, "info", `{"queues":{"default":1}}`}}, 2, false},
+		"a job that is not JSON":    {[][]any{{"HSET", process + ":work", "thread", "?"}}, -1, true},
+		"a process of another type": {[][]any{{"SET", process, "?"}}, -1, false},
+	} {
+		client := startRedis(t)
+		loadDump(t, client, "sidekiq-8.1")
+		for _, command := range c.commands {
+			do(t, client, command...)
+		}
+		source := newSidekiq(t, client)
+		assert.Equal(t, counts{8, c.running}, countsOf(t, source)["default"], name)
+		assert.Equal(t, c.workersKnown, depthsOf(t, source)["default"].WorkersKnown, name)
+		assert.Contains(t, doubtsOf(t, source), "malformed, or of a Sidekiq newer than 8", name)
+	}
+}
+
+func TestSidekiqLimitFetch(t *testing.T) {
+	client := startRedis(t)
+	loadDump(t, client, "sidekiq-8.1")
+	do(t, client, "SET", "limit_fetch:pause:critical", 1)
+	do(t, client, "SET", "limit_fetch:limit:default", 5)
+	assert.Equal(t, map[string]counts{"critical": {0, 1}, "default": {3, 2}}, countsOf(t, newSidekiq(t, client, "critical")))
+}
+
+func TestSidekiqSharesOutTheJobsThatAreDueSoon(t *testing.T) {
+	client := startRedis(t)
+	at := time.Now().Add(5*time.Minute - time.Second).Unix()
+	for i := range 1000 {
+		do(t, client, "ZADD", "schedule", float64(at)+float64(i)/1e4, sidekiqJob([]string{"emails", "reports"}[i/750], ""))
+	}
+	depths := depthsOf(t, newSidekiq(t, client))
+	for queue, jobs := range map[string]int64{"emails": 750, "reports": 250} {
+		require.Len(t, depths[queue].Due, 1)
+		assert.Equal(t, jobs, depths[queue].Due[0].Jobs)
+	}
 }
 
 func TestSidekiqEndedIsKnownOnlyWithOneQueue(t *testing.T) {
@@ -161,7 +218,7 @@ func TestSidekiqDueJobsBeyondTheScan(t *testing.T) {
 	assert.Equal(t, counts{1, 0}, countsOf(t, emails)["emails"], "only a process can tell whose the rest are")
 
 	do(t, store.client, "SADD", "processes", "worker")
-	do(t, store.client, "HSET", "worker", "info", "{}")
+	do(t, store.client, "HSET", "worker", "info", "{}", "busy", 0)
 	assert.False(t, depthsOf(t, reports)["reports"].QueuedCapped, "they are about to be promoted")
 	do(t, store.client, "ZADD", "schedule", 1e9, sidekiqJob("reports", `"`+strings.Repeat("x", 1e6)+`"`))
 	depth = depthsOf(t, reports)["reports"]
@@ -182,4 +239,11 @@ func TestSidekiqCountsALargeFleet(t *testing.T) {
 	client := startRedis(t)
 	addSidekiqProcesses(t, client, 230, 15)
 	assert.Equal(t, map[string]counts{"emails": {0, 230 * 15}}, countsOf(t, newSidekiq(t, client)))
+}
+
+func (s sidekiqStore) StartWorker(ctx context.Context, slots int, queues ...string) (func() error, error) {
+	process := rand.Text()
+	info := fmt.Sprintf(`{"version":"8.1.7","queues":["%s"]}`, strings.Join(queues, `","`))
+	err := errors.Join(s.client.SAdd(ctx, "processes", process).Err(), s.client.HSet(ctx, process, "info", info, "concurrency", slots).Err())
+	return func() error { return s.client.SRem(ctx, "processes", process).Err() }, err
 }

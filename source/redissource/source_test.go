@@ -55,6 +55,8 @@ func TestWrongConfigIsRefused(t *testing.T) {
 		"Lists[1].Key is empty":       lists(list{Key: "a"}, list{Queue: "b"}),
 		`Lists[1] repeats key "busy"`: lists(list{Key: "a", ProcessingKey: "busy"}, list{Key: "b", ProcessingKey: "busy"}),
 		`Lists has queue "a" twice`:   lists(list{Key: "a"}, list{Queue: "a", Key: "b"}),
+		`has the wildcard '?'`:        lists(list{Key: "a", ProcessingKey: "a:busy:host-?"}),
+		`has the wildcard '*'`:        lists(list{Key: "a?", ProcessingKey: "a?:busy:*"}),
 		"Streams is empty":            streams(defaults),
 		`Key "a" and Group ""`:        streams(defaults, stream{Key: "a"}),
 		`repeats group "g" of "a"`:    streams(defaults, valid, stream{Queue: "b", Key: "a", Group: "g"}),

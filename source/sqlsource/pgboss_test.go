@@ -19,8 +19,11 @@ import (
 // pgBossTables has only the columns that the source reads. e2e/live/pgjobs has the library make and fill its own.
 const pgBossTables = `
 	CREATE TYPE job_state AS ENUM ('created', 'retry', 'active', 'completed', 'cancelled', 'failed');
-	CREATE TABLE version AS SELECT 46 AS version;
-	CREATE TABLE queue (name text PRIMARY KEY, policy text DEFAULT 'standard', dead_letter text);
+	CREATE TABLE version AS SELECT 48 AS version;
+	CREATE TABLE queue (name text PRIMARY KEY, policy text DEFAULT 'standard', dead_letter text, paused_on timestamptz);
+	CREATE TABLE instance (
+		id serial, workers jsonb DEFAULT '[]', heartbeat_seconds int DEFAULT 30,
+		started_on timestamptz DEFAULT now() - interval '1 hour', heartbeat_on timestamptz DEFAULT now(), stopped_on timestamptz);
 	CREATE TABLE job (
 		id serial, name text, state job_state DEFAULT 'created', singleton_key text, blocked bool DEFAULT false,
 		start_after timestamptz DEFAULT now(), started_on timestamptz, completed_on timestamptz,
@@ -70,6 +73,15 @@ func (s pgBossStore) Purge(ctx context.Context, queue string) error {
 
 func (s pgBossStore) Elapse(ctx context.Context, d time.Duration) error {
 	return s.exec(ctx, `UPDATE job SET start_after = start_after - $1::interval`, d)
+}
+
+// StartWorker gives each queue all the slots, since pg-boss's queues share none.
+func (s pgBossStore) StartWorker(ctx context.Context, slots int, queues ...string) (func() error, error) {
+	var id int
+	err := s.db.QueryRowContext(ctx, `INSERT INTO instance (workers)
+		SELECT jsonb_agg(jsonb_build_object('queue', queue, 'localConcurrency', $1::int, 'batchSize', 1)) FROM unnest($2::text[]) AS queue
+		RETURNING id`, slots, queues).Scan(&id)
+	return func() error { return s.exec(ctx, `UPDATE instance SET stopped_on = now() WHERE id = $1`, id) }, err
 }
 
 func TestPgBoss(t *testing.T) {
@@ -139,6 +151,45 @@ func TestPgBoss(t *testing.T) {
 		assertEnded(t, source, 2, "the last was cancelled as it waited for a retry")
 	})
 
+	t.Run("a paused queue adds nothing", func(t *testing.T) {
+		depth := emails(t, open(t, "standard", `UPDATE queue SET paused_on = now();
+			INSERT INTO job (name, start_after) VALUES ('emails', now() - interval '1 hour'), ('emails', now() + interval '1 min')`), 0)
+		assert.Equal(t, core.QueueDepth{Queue: "emails", Pool: "emails", Other: paused(1), EndedKnown: true}, depth)
+	})
+
+	t.Run("jobs that are due soon", func(t *testing.T) {
+		depth := emails(t, open(t, "standard", `INSERT INTO job (name, state, start_after)
+			SELECT 'emails', state, now() + interval '295 s' FROM unnest('{created,retry,cancelled}'::job_state[]) AS state`), 0)
+		assert.Equal(t, []core.DueJobs{{In: 5 * time.Minute, Jobs: 2}}, depth.Due)
+	})
+
+	t.Run("a short job holds its slot for the polling interval", func(t *testing.T) {
+		const jobs = `INSERT INTO job (name, state, started_on, completed_on) VALUES ('emails', 'completed', now(), now() + interval '20 ms');`
+		for work, want := range map[string]core.QueueDepth{
+			`"pollingIntervalSeconds": 60`:                                          {Running: 1, JobDuration: time.Minute},
+			`"pollingIntervalSeconds": 60, "options": {"burstWhenBatchFull": true}`: {JobDuration: 20 * time.Millisecond},
+		} {
+			depth := emails(t, open(t, "standard", jobs+`INSERT INTO instance (workers) VALUES ('[{"queue": "emails", `+work+`}]')`), 0)
+			assert.Equal(t, want, core.QueueDepth{Running: depth.Running, JobDuration: depth.JobDuration}, work)
+		}
+	})
+
+	t.Run("workers", func(t *testing.T) {
+		const both = `'[{"queue": "emails", "localConcurrency": 2, "batchSize": 5}, {"queue": "reports", "localConcurrency": 1}]'`
+		store := open(t, "standard", `INSERT INTO instance (workers, heartbeat_on) VALUES (`+both+`, now()), (`+both+`, now() - interval '2 min'), ('[]', now())`)
+		source := store.source(t, sqlsource.PgBossConfig{Queues: []string{"emails"}})
+		assert.Equal(t, map[string]core.QueueDepth{
+			"emails":  {Queue: "emails", Pool: "emails", Workers: 1, WorkersKnown: true, Slots: 10, ServedWith: []string{"reports"}, EndedKnown: true},
+			"reports": {Queue: "reports", Pool: "reports", Workers: 1, WorkersKnown: true, Slots: 1, ServedWith: []string{"emails"}, EndedKnown: true},
+		}, depthsOf(t, source))
+		for _, row := range []string{`'[]', now()`, `'{"queue": "emails"}', DEFAULT`, `'[{"name": "emails"}]', DEFAULT`, `'[{"queue": 7}]', DEFAULT`} {
+			execute(t, store.db, `DELETE FROM instance WHERE id > 3; INSERT INTO instance (workers, started_on) VALUES (`+row+`)`)
+			depths := depthsOf(t, source)
+			assert.False(t, depths["emails"].WorkersKnown, row)
+			assert.Contains(t, depths, "reports", row)
+		}
+	})
+
 	t.Run("queues", func(t *testing.T) {
 		store := open(t, "standard", `INSERT INTO queue VALUES ('__pgboss__send-it'); UPDATE queue SET dead_letter = 'unused' WHERE name = 'emails'`)
 		all, named := store.source(t, sqlsource.PgBossConfig{}), store.source(t, sqlsource.PgBossConfig{Queues: []string{"unused"}})
@@ -153,8 +204,8 @@ func TestPgBoss(t *testing.T) {
 		store := open(t, "standard", `INSERT INTO job (name, state, started_on) VALUES ('emails', 'active', now()), ('emails', 'active', now() - interval '1 hour')`)
 		source := store.source(t, sqlsource.PgBossConfig{})
 		for _, c := range []struct{ change, doubt string }{
-			{`47`, "newer than"},
-			{`30; ALTER TABLE job DROP blocked`, "older than"},
+			{`49; ALTER TABLE instance DROP workers`, "newer than"},
+			{`30; DROP TABLE instance; ALTER TABLE queue DROP paused_on; ALTER TABLE job DROP blocked`, "older than"},
 			{`25; ALTER TABLE job DROP heartbeat_on, DROP heartbeat_seconds`, "older than"},
 			{`24; ALTER TABLE job DROP expire_seconds, ADD expire_in interval DEFAULT '15 min'`, "older than"},
 		} {
@@ -171,8 +222,13 @@ func TestPgBoss(t *testing.T) {
 
 	t.Run("a wrong schema or a missing right is an error", func(t *testing.T) {
 		store := open(t, "standard", `CREATE USER reader PASSWORD 'reader'`)
+		owner := store.db
 		store.db = openSQL(t, asReader(url))
 		awaitFailure(t, store.source(t, sqlsource.PgBossConfig{}), "SELECT on its tables job, queue and version")
+		execute(t, owner, `GRANT USAGE ON SCHEMA `+store.schema+` TO reader; GRANT SELECT ON job, queue, version TO reader`)
+		assert.Contains(t, doubtsOf(t, store.source(t, sqlsource.PgBossConfig{})), "Give this user SELECT on the table instance")
+		execute(t, owner, `GRANT SELECT ON instance TO reader`)
+		assert.Empty(t, doubtsOf(t, store.source(t, sqlsource.PgBossConfig{})))
 		store.schema = "misspelt"
 		awaitFailure(t, store.source(t, sqlsource.PgBossConfig{}), `schema "misspelt" has no tables of pg-boss`)
 	})

@@ -35,7 +35,7 @@ func sqlSources(t *testing.T, db *sql.DB) []*sqlsource.Source {
 
 // addReader makes a user with SELECT and nothing else.
 func addReader(t *testing.T, db *sql.DB) {
-	execute(t, db, `CREATE USER reader PASSWORD 'reader'; GRANT SELECT ON river_job, river_queue TO reader`)
+	execute(t, db, `CREATE USER reader PASSWORD 'reader'; GRANT SELECT ON river_job, river_queue, river_leader TO reader`)
 }
 
 func asReader(url string) string {

@@ -110,7 +110,8 @@ func TestRiverPassesTheSuite(t *testing.T) {
 }
 
 func TestRiverJobsPastTheRescueAgeAreQueued(t *testing.T) {
-	store := openRiver(t, testenv.Postgres(t))
+	url := testenv.Postgres(t)
+	store := openRiver(t, url)
 	for _, age := range []time.Duration{3 * time.Hour, 90 * time.Minute, 59 * time.Minute} {
 		require.NoError(t, store.Enqueue(t.Context(), "emails", 0))
 		id, err := store.Claim(t.Context(), "emails")
@@ -127,8 +128,40 @@ func TestRiverJobsPastTheRescueAgeAreQueued(t *testing.T) {
 		require.NoError(t, err)
 		got := depthsOf(t, source)["emails"]
 		assertAge(t, want.OldestQueued, got.OldestQueued)
-		want.Queue, want.OldestQueued, want.Other, want.EndedKnown = "emails", got.OldestQueued, paused(0), true
+		want.Queue, want.OldestQueued, want.Other, want.EndedKnown, want.Pool = "emails", got.OldestQueued, paused(0), true, "emails"
 		assert.Equal(t, want, got, "%+v", config)
+	}
+
+	execute(t, store.db, `INSERT INTO river_leader VALUES (now() - interval '1 second')`)
+	assert.EqualValues(t, 1, depthsOf(t, store.source(t, 0))["emails"].Running, "the last worker has died")
+	execute(t, store.db, `UPDATE river_leader SET expires_at = now() + interval '1 hour'`)
+	assert.Equal(t, core.QueueDepth{Queue: "emails", Running: 3, Other: paused(0), EndedKnown: true, Pool: "emails"},
+		depthsOf(t, store.source(t, 0))["emails"], "a live worker has seen no need to rescue them")
+
+	execute(t, store.db, `CREATE USER reader PASSWORD 'reader'; GRANT SELECT ON river_job, river_queue TO reader`)
+	reader, err := sqlsource.NewRiver(openSQL(t, asReader(url)), sqlsource.RiverConfig{})
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, depthsOf(t, reader)["emails"].Queued)
+	assert.Contains(t, doubtsOf(t, reader), "Give this user SELECT on river_leader")
+	execute(t, store.db, `GRANT SELECT ON river_leader TO reader`)
+	assert.Zero(t, depthsOf(t, reader)["emails"].Queued)
+	assert.Empty(t, doubtsOf(t, reader))
+	execute(t, store.db, `ALTER TABLE river_leader DROP expires_at`)
+	assert.EqualValues(t, 2, depthsOf(t, reader)["emails"].Queued, "a table that cannot be read fails no read")
+}
+
+func TestRiverTellsLengthsAndDueJobsByQueue(t *testing.T) {
+	store := openRiver(t, testenv.Postgres(t))
+	execute(t, store.db, `INSERT INTO river_job (queue, state, attempted_at, finalized_at) VALUES
+		('emails', 'completed', now() - interval '1 s', now()), ('emails', 'completed', now() - interval '3 s', now()),
+		('reports', 'completed', now() - interval '1 hour', now())`)
+	store.add(t, 3, "emails", "scheduled", 1, -295*time.Second)
+	store.add(t, 2, "emails", "retryable", 2, -295*time.Second)
+	store.add(t, 9, "emails", "scheduled", 1, -time.Hour)
+	for _, maxQueued := range []int{0, 100} {
+		depths := depthsOf(t, store.source(t, maxQueued))
+		assert.Equal(t, []time.Duration{2 * time.Second, time.Hour}, []time.Duration{depths["emails"].JobDuration, depths["reports"].JobDuration})
+		assert.Equal(t, []core.DueJobs{{In: 5 * time.Minute, Jobs: 5}}, depths["emails"].Due)
 	}
 }
 
@@ -155,10 +188,10 @@ func TestRiverStates(t *testing.T) {
 		assertAge(t, 3*time.Hour, depths["busy"].OldestQueued)
 		assertAge(t, time.Hour, depths["small"].OldestQueued)
 		assert.Equal(t, map[string]core.QueueDepth{
-			"busy":  {Queue: "busy", Queued: ready, QueuedCapped: int64(maxQueued) == ready, Running: 7, OldestQueued: depths["busy"].OldestQueued, Other: paused(0), EndedKnown: true},
-			"small": {Queue: "small", Queued: 3, OldestQueued: depths["small"].OldestQueued, Other: paused(0), EndedKnown: true},
-			"held":  {Queue: "held", Running: 7, Other: paused(ready), EndedKnown: true},
-			"idle":  {Queue: "idle", Other: paused(0), EndedKnown: true},
+			"busy":  {Queue: "busy", Pool: "busy", Queued: ready, QueuedCapped: int64(maxQueued) == ready, Running: 7, OldestQueued: depths["busy"].OldestQueued, Other: paused(0), EndedKnown: true},
+			"small": {Queue: "small", Pool: "small", Queued: 3, OldestQueued: depths["small"].OldestQueued, Other: paused(0), EndedKnown: true},
+			"held":  {Queue: "held", Pool: "held", Running: 7, Other: paused(ready), EndedKnown: true},
+			"idle":  {Queue: "idle", Pool: "idle", Other: paused(0), EndedKnown: true},
 		}, depths, "MaxQueued %d", maxQueued)
 	}
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
@@ -15,6 +16,7 @@ const (
 	lateness = "10 seconds"
 	// maxFinalized bounds the finished rows that one read visits.
 	maxFinalized = 100_000
+	lengthMemory = 50
 
 	// tallySpan takes the tally's mark as $1. A query counts the rows that were finalized after since.
 	tallySpan = `span AS (
@@ -40,6 +42,7 @@ type tallyRow struct {
 	// Of the rows finalized since the mark: all, those that ran, and those of them after settled.
 	finalized, ended, unsettled int64
 	settled, now                time.Time
+	seconds                     float64 // for which those that ran held a slot, in all
 }
 
 func newTallySource(db *sql.DB, fetch tallyFetch) *Source {
@@ -64,6 +67,7 @@ func (r *tallyReader) read(ctx context.Context) (depths []core.QueueDepth, doubt
 	r.tally.advance(rows)
 	for _, row := range rows {
 		row.depth.Ended, row.depth.EndedKnown = r.tally.total(row.depth.Queue)
+		row.depth.JobDuration = r.tally.queues[row.depth.Queue].length.mean()
 		depths = append(depths, row.depth)
 	}
 	return depths, append(serverDoubts, doubts...), nil
@@ -81,7 +85,19 @@ type tally struct {
 type tallyCount struct {
 	total     int64
 	afterMark int64 // the part of total that the next read will see again
+	length    meanLength
 }
+
+// A meanLength is of about the last lengthMemory jobs, however long ago they ended.
+type meanLength struct{ seconds, jobs float64 }
+
+// with takes the jobs that are new, and the mean of all those in a read.
+func (m meanLength) with(jobs int64, seconds float64) meanLength {
+	kept := math.Exp(-float64(jobs) / lengthMemory)
+	return meanLength{m.seconds*kept + float64(jobs)*seconds, m.jobs*kept + float64(jobs)}
+}
+
+func (m meanLength) mean() time.Duration { return toAge(m.seconds / max(m.jobs, 1)) }
 
 func (t *tally) advance(rows []tallyRow) {
 	var finalized int64
@@ -89,7 +105,8 @@ func (t *tally) advance(rows []tallyRow) {
 	for _, row := range rows {
 		last := t.queues[row.depth.Queue]
 		// Rows that the library has deleted hide as many new ones, but take nothing from the total.
-		queues[row.depth.Queue] = tallyCount{total: last.total + max(row.ended-last.afterMark, 0), afterMark: row.unsettled}
+		ended := max(row.ended-last.afterMark, 0)
+		queues[row.depth.Queue] = tallyCount{last.total + ended, row.unsettled, last.length.with(ended, row.seconds/float64(max(row.ended, 1)))}
 		finalized += row.finalized
 		t.mark = sql.NullTime{Time: row.settled, Valid: true}
 	}

@@ -19,7 +19,7 @@ import (
 type pgBoss struct{ library }
 
 func (d database) openPgBoss(t testing.TB, with options, queues ...string) pgBoss {
-	b := pgBoss{d.install(t, "pgboss.cjs", "{schema}.job, {schema}.queue, {schema}.version")}
+	b := pgBoss{d.install(t, "pgboss.cjs", "{schema}.job, {schema}.queue, {schema}.version, {schema}.instance")}
 	for _, queue := range queues {
 		b.must(t, "createQueue", queue, with)
 	}

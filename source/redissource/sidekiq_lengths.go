@@ -1,0 +1,123 @@
+package redissource
+
+import (
+	"math"
+	"strconv"
+	"time"
+)
+
+const (
+	// lengthMemory is how many ended jobs a queue's mean length is of, roughly.
+	lengthMemory = 200
+	// longestBeatGap is the longest time between two heartbeats of a process from which anything is learned.
+	longestBeatGap = 120
+	// shortestJob is the least length that whole seconds of age can suggest.
+	shortestJob = 0.2
+)
+
+// sidekiqLengths works out the length of each queue's jobs. Sidekiq counts ended jobs only for all queues together,
+// but a heartbeat lists the running ones. A job that is in one heartbeat and not in the next has ended. The rest
+// of Sidekiq's count is jobs too short to be listed, and goes to the queues whose listed jobs were short.
+// Times are in seconds, by each process's own clock.
+type sidekiqLengths struct {
+	processes map[string]sidekiqBeat
+	processed int64
+	// unlisted is the ended jobs that no queue has been given. It is negative while the count trails the heartbeats.
+	unlisted float64
+	queues   map[string]*sidekiqLength
+}
+
+type sidekiqBeat struct {
+	at    float64
+	since map[sidekiqJob]float64 // from when each job's time counts
+}
+
+type sidekiqLength struct {
+	// seconds and jobs are sums over the jobs that ended lately.
+	seconds, jobs float64
+	// brief is how many unlisted jobs its recent listed ones suggest, as a weight.
+	brief float64
+	// ages and listed are sums over the jobs that were listed once.
+	ages, listed float64
+}
+
+func (l *sidekiqLengths) note(live map[string]sidekiqProcess, processed int64) {
+	if l.queues == nil {
+		l.queues, l.processed = map[string]*sidekiqLength{}, processed
+	}
+	l.unlisted, l.processed = l.unlisted/2+float64(max(processed-l.processed, 0)), processed
+	for _, queue := range l.queues {
+		queue.brief /= 2
+	}
+	beats := make(map[string]sidekiqBeat, len(live))
+	for name, process := range live {
+		if at, err := strconv.ParseFloat(process.Beat, 64); err == nil {
+			beats[name] = l.follow(l.processes[name], at, process.Jobs)
+		}
+	}
+	l.processes = beats
+
+	var brief float64
+	for _, queue := range l.queues {
+		brief += queue.brief
+	}
+	if l.unlisted > 0 && brief > 0 {
+		for _, queue := range l.queues {
+			queue.add(0, l.unlisted*queue.brief/brief)
+		}
+	}
+	l.unlisted = min(l.unlisted, 0)
+}
+
+// follow notes the jobs that one process has ended. Each time that a job was listed stands for the gap to the next heartbeat.
+func (l *sidekiqLengths) follow(last sidekiqBeat, at float64, jobs []sidekiqJob) sidekiqBeat {
+	if at == last.at {
+		return last
+	}
+	beat, gap := sidekiqBeat{at, make(map[sidekiqJob]float64, len(jobs))}, at-last.at
+	for _, job := range jobs {
+		since, listed := last.since[job]
+		if beat.since[job] = since; !listed {
+			beat.since[job] = at
+		}
+	}
+	for job, since := range last.since {
+		started, err := strconv.ParseFloat(job.At, 64)
+		if _, runs := beat.since[job]; runs || err != nil || !(gap > 0 && gap <= longestBeatGap) {
+			continue
+		}
+		if l.queues[job.Queue] == nil {
+			l.queues[job.Queue] = &sidekiqLength{}
+		}
+		queue, age := l.queues[job.Queue], max(since-started, 0)
+		queue.add(at-since+max(age-gap, 0), 1) // it may be older than this source
+		if l.unlisted--; since == last.at && age <= gap {
+			queue.ages, queue.listed = queue.ages+age, queue.listed+1
+			queue.brief += max(gap/max(queue.lengthByAge(), shortestJob)-1, 0)
+		}
+	}
+	return beat
+}
+
+func (q *sidekiqLength) add(seconds, jobs float64) {
+	// Short jobs end by the thousand, so they count by the heartbeats that listed them.
+	kept := math.Exp(-min(seconds, 1) / lengthMemory)
+	q.seconds, q.jobs, q.ages, q.listed = q.seconds*kept+seconds, q.jobs*kept+jobs, q.ages*kept, q.listed*kept
+}
+
+// lengthByAge is rough. A job is listed halfway through, on average, and its start is rounded down by half a second.
+func (q *sidekiqLength) lengthByAge() float64 { return 2 * (q.ages/q.listed - 0.5) }
+
+// of returns 0 for a queue of which no listed job has ended.
+func (l *sidekiqLengths) of(name string) time.Duration {
+	queue := l.queues[name]
+	if queue == nil {
+		return 0
+	}
+	seconds := queue.seconds / queue.jobs
+	if queue.listed > 0 {
+		// Some of the unlisted jobs may be another queue's, whose jobs no heartbeat has caught.
+		seconds = max(seconds, min(queue.lengthByAge()-1, queue.seconds/queue.listed))
+	}
+	return time.Duration(seconds * float64(time.Second))
+}
