@@ -15,6 +15,8 @@ const (
 	MetricQueueOldest   = "cluster.queue.oldest_queued_seconds"
 
 	MetricDesiredInstances = "cluster.instances.desired"
+	MetricOverdue          = "cluster.jobs.overdue_seconds"
+	MetricBottleneck       = "cluster.bottleneck"
 
 	MetricSlotsBusy   = "instance.slots.busy"
 	MetricSlotsLimit  = "instance.slots.limit"
@@ -104,6 +106,8 @@ func Catalog() []Metric {
 		{MetricPushErrors, Counter, "{error}", Sum, []string{"sink"}, always, "Failed pushes."},
 
 		{MetricDesiredInstances, Gauge, "{instance}", Maximum, nil, always, "Instances that the wait target needs; absent without one, or when unknown."},
+		{MetricOverdue, Gauge, "s", Maximum, nil, always, "How far the longest wait is past its target, or 0; sent with the size."},
+		{MetricBottleneck, Gauge, "", Maximum, nil, always, "1 while more instances would bring no more throughput, else 0; sent with the size."},
 	}
 }
 

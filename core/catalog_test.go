@@ -39,6 +39,8 @@ instance.job.schedule_to_start histogram "s" Sum [kind queue] detail
 sampler.collection_errors counter "{error}" Sum []
 sampler.push_errors counter "{error}" Sum [sink]
 cluster.instances.desired gauge "{instance}" Maximum []
+cluster.jobs.overdue_seconds gauge "s" Maximum []
+cluster.bottleneck gauge "" Maximum []
 `
 
 func TestCatalogIsPinned(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/scalesignal/scalesignal/core/internal/series"
+	"github.com/scalesignal/scalesignal/core/internal/sizer"
 )
 
 // clusterReader turns a source's answer into the cluster gauges. It remembers the queues and states
@@ -60,12 +61,25 @@ func (r *clusterReader) read(ctx context.Context) (reading, error) {
 		return reading{}, errStale
 	}
 	if r.sizes != nil {
-		instances, known, backlog := r.sizes.observe(now, depths, runningUnknown)
-		if result.backlog = backlog; known {
-			result.points = append(result.points, r.catalog[MetricDesiredInstances].point(float64(instances)))
-		}
+		size, urgent := r.sizes.observe(now, depths, runningUnknown)
+		result.points, result.backlog, result.urgent = append(result.points, r.sizeGauges(size)...), size.Backlog, urgent
 	}
 	return result, nil
+}
+
+func (r *clusterReader) sizeGauges(size sizer.Size) []Point {
+	if !size.Known {
+		return nil
+	}
+	bottleneck := 0.0
+	if size.Bottleneck {
+		bottleneck = 1
+	}
+	return []Point{
+		r.catalog[MetricDesiredInstances].point(float64(size.Instances)),
+		r.catalog[MetricOverdue].point(size.Overdue),
+		r.catalog[MetricBottleneck].point(bottleneck),
+	}
 }
 
 func (r *clusterReader) gauges(depths []QueueDepth, runningUnknown bool) []Point {

@@ -16,6 +16,7 @@ import (
 type reading struct {
 	points   []Point
 	backlog  bool
+	urgent   bool
 	storeErr error
 	taken    time.Time // when the earliest part of it was asked for
 	expired  bool      // the store answered, but too long ago to be used
@@ -99,6 +100,6 @@ func (s *Sampler) assemble(external *reading, readLoad func() slots.State) Snaps
 	return Snapshot{
 		Fleet: s.config.Fleet, Instance: s.config.Instance,
 		Start: s.start, Time: now, Interval: s.config.Interval, Points: points,
-		Backlog: external.backlog, ReadErr: external.storeErr,
+		Backlog: external.backlog, Urgent: external.urgent, ReadErr: external.storeErr,
 	}
 }

@@ -27,7 +27,7 @@ type Sampler struct {
 
 	store    *flight.Reader[reading] // nil without a Source
 	noteRead func(error)             // told of each read of the store
-	sizes    *sizeKeeper             // nil without a Source or Sizing
+	sizes    *sizeKeeper             // nil unless this process sizes the fleet
 	meter    atomic.Pointer[userMeter]
 	provider *providerBridge // nil without a MeterProvider
 	pushers  []*pusher
@@ -80,7 +80,7 @@ func New(config Config) (*Sampler, error) {
 }
 
 func (s *Sampler) openStore() {
-	if s.config.Sizing != nil {
+	if sizing := s.config.Sizing; sizing != nil && (s.config.Watcher || !sizing.WatcherOnly) {
 		s.sizes = newSizeKeeper(s.config, s.worker, s.start)
 	}
 	report := s.health.readReporter(

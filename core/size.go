@@ -1,15 +1,6 @@
 package core
 
-import (
-	"cmp"
-	"errors"
-	"math"
-	"slices"
-	"sync/atomic"
-	"time"
-
-	"github.com/scalesignal/scalesignal/core/internal/sizer"
-)
+import "slices"
 
 // Size is the number of instances that a fleet needs, and why.
 type Size struct {
@@ -30,7 +21,7 @@ type Size struct {
 	// Steady is the instances that the arriving jobs need, and Surge those that a backlog needs.
 	Steady float64 `json:"steady"`
 	Surge  float64 `json:"surge"`
-	// Queues has those with jobs queued or running, by name.
+	// Queues has those with jobs queued, running or just ended, by name.
 	Queues []QueueSize `json:"queues"`
 	// Startup is the seconds from asking for an instance to its first job.
 	Startup Estimate `json:"startup"`
@@ -95,6 +86,7 @@ type Warning struct {
 // Size returns the size from the newest read of the store, without I/O. It is false without
 // [Config.Sizing], if that read failed or is three intervals old, and while the sampler is too new to
 // know the fleet: for Startup plus an interval and 10 s, and outside a backlog for five minutes.
+// It is also false in a worker under [Sizing.WatcherOnly].
 func (s *Sampler) Size() (Size, bool) {
 	if s.sizes == nil || s.isStopping() {
 		return Size{}, false
@@ -104,100 +96,6 @@ func (s *Sampler) Size() (Size, bool) {
 		return Size{}, false
 	}
 	size := newest.Size
-	size.Queues = slices.Clone(size.Queues)
+	size.Queues, size.Warnings = slices.Clone(size.Queues), slices.Clone(size.Warnings)
 	return size, true
-}
-
-// A sizeKeeper feeds the sizer, and logs what it decides. Only the one read in flight calls observe.
-type sizeKeeper struct {
-	sizer  *sizer.Sizer
-	worker *Worker
-	start  time.Time
-	logged int // the last size, or -1
-	newest atomic.Pointer[stampedSize]
-}
-
-type stampedSize struct {
-	Size
-	at time.Time
-}
-
-func newSizeKeeper(config Config, worker *Worker, start time.Time) *sizeKeeper {
-	return &sizeKeeper{sizer: sizer.New(config.sizerSettings()), worker: worker, start: start, logged: -1}
-}
-
-var errRunningUnknown = errors.New("the source cannot count running jobs: " +
-	`give a query the column "running", a list its processing key, or RabbitMQ's consumers late acknowledgements; ` +
-	`for Celery, "scalesignal check" names the cause; or set no wait target`)
-
-// observe takes the depths of the fleet's queues.
-func (k *sizeKeeper) observe(at time.Time, depths []QueueDepth, runningUnknown bool) (instances int, known, backlog bool) {
-	if runningUnknown || slices.ContainsFunc(depths, func(d QueueDepth) bool { return d.RunningUnknown }) {
-		k.worker.health.errorOnce("size_unknown", "there is no size for this fleet", "error", errRunningUnknown)
-		k.forget()
-		return 0, false, false
-	}
-	decided, known := k.sizer.Observe(k.newRead(at.Sub(k.start), depths))
-	if !known {
-		k.forget()
-		return 0, false, decided.Backlog
-	}
-	size := exportSize(decided)
-	k.newest.Store(&stampedSize{size, at})
-	if size.Instances != k.logged {
-		k.logged = size.Instances
-		k.worker.health.logger.Info("scalesignal: the size changed", "event", "size_changed",
-			"instances", size.Instances, "reason", size.Reason, "steady", size.Steady, "surge", size.Surge, "queues", size.Queues)
-	}
-	return size.Instances, true, decided.Backlog
-}
-
-func (k *sizeKeeper) forget() { k.newest.Store(nil) }
-
-func (k *sizeKeeper) newRead(at time.Duration, depths []QueueDepth) sizer.Read {
-	load := k.worker.pool.State()
-	read := sizer.Read{
-		At: at.Seconds(), Queues: map[string]sizer.Depth{}, Own: map[string]sizer.Work{},
-		Busy: float64(load.Busy), Holding: load.Busy+load.Waiting+load.Leases > 0,
-	}
-	for _, d := range depths {
-		read.Queues[d.Queue] = sizer.Depth{
-			Queued: float64(d.Queued), Running: float64(d.Running), Oldest: d.OldestQueued.Seconds(),
-			Ended: float64(d.Ended), EndedKnown: d.EndedKnown, Capped: d.QueuedCapped,
-		}
-	}
-	for _, row := range k.worker.tallies.jobs.table.Rows() {
-		queue := row.Info.labels[slices.IndexFunc(row.Info.labels, func(l Label) bool { return l.Key == "queue" })].Value
-		read.Own[queue] = sizer.Work{Jobs: read.Own[queue].Jobs + float64(row.Count), Seconds: read.Own[queue].Seconds + row.Sum}
-	}
-	return read
-}
-
-func exportSize(decided sizer.Size) Size {
-	round := func(x float64) float64 { return math.Round(x*1e4) / 1e4 }
-	count := func(x float64) int64 { return int64(min(x, 1<<62)) }
-	size := Size{
-		Instances: decided.Instances, Reason: string(decided.Reason), Steady: round(decided.Steady), Surge: round(decided.Surge),
-		Queues: make([]QueueSize, len(decided.Queues)),
-	}
-	for i, q := range decided.Queues {
-		size.Queues[i] = QueueSize{
-			Queue: q.Queue, Queued: count(q.Queued), Running: count(q.Running), Backlog: q.Backlog,
-			JobSeconds: round(q.JobSeconds), JobFrom: string(q.JobOrigin), Growth: round(q.Growth), Left: round(q.Left),
-		}
-	}
-	return size
-}
-
-func (c Config) sizerSettings() sizer.Settings {
-	s := c.Sizing
-	settings := sizer.Settings{
-		TargetWait: s.TargetWait.Seconds(), Startup: s.Startup.Seconds(), Hold: cmp.Or(s.Hold.Seconds(), 300), JobDuration: s.JobDuration.Seconds(),
-		Interval: c.Interval.Seconds(), Slots: float64(max(s.Slots, 1)), Utilization: cmp.Or(s.TargetUtilization, 0.7), Max: s.Max, Watcher: c.Watcher,
-		PerQueue: map[string]sizer.QueueSettings{},
-	}
-	for name, queue := range s.PerQueue {
-		settings.PerQueue[name] = sizer.QueueSettings{TargetWait: queue.TargetWait.Seconds(), Slots: float64(queue.Slots)}
-	}
-	return settings
 }

@@ -2,9 +2,13 @@ package core_test
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -53,22 +57,108 @@ func (r sizedRig) instances() int {
 func TestTheSizeIsPublishedWithItsTermsAndLoggedOnce(t *testing.T) {
 	r := newSizedRig(t, core.Config{Queues: []string{"mail"}, Sizing: &core.Sizing{TargetWait: 140 * time.Second, JobDuration: time.Minute}})
 	other := core.QueueDepth{Queue: "another fleet's", Queued: 9999, RunningUnknown: true}
-	r.store.Set(core.QueueDepth{Queue: "mail", Running: 14}, other)
+	r.store.Set(core.QueueDepth{Queue: "mail", Running: 12}, other)
 	r.pass(290 * time.Second)
 	assert.Equal(t, -1, r.instances())
 	r.pass(time.Minute)
-	assert.Equal(t, 5, r.instances(), "14 jobs on 4 slots at 0.7")
+	assert.Equal(t, 3, r.instances(), "12 jobs on 4 slots")
 
-	r.store.Set(core.QueueDepth{Queue: "mail", Running: 14, Queued: 100, OldestQueued: 5 * time.Second}, other)
+	r.store.Set(core.QueueDepth{Queue: "mail", Running: 12, Queued: 100, OldestQueued: 5 * time.Second}, other)
 	r.pass(10 * time.Second)
 	size, _ := r.Size()
 	encoded, err := json.Marshal(size)
 	require.NoError(t, err)
-	assert.Contains(t, string(encoded), `{"instances":16,"reason":"backlog","steady":5,"surge":16,"queues":[{"queue":"mail","queued":100,`)
+	assert.JSONEq(t, `{
+		"instances": 17, "reason": "backlog", "steady": 3, "surge": 16.0345, "startup": {"value": 60, "from": "setting"}, "warnings": [],
+		"queues": [{
+			"queue": "mail", "queued": 100, "running": 12, "backlog": true, "wait_seconds": 5, "target_seconds": 140,
+			"job_seconds": 60, "job_from": "setting", "slots": {"value": 4, "from": "worker"},
+			"arrivals": {"value": 3.5333, "from": "guess"}, "throughput": {"value": 0.2, "from": "guess"},
+			"forecast": {"value": 0, "from": "unknown"}, "growth": 3.3333, "left": 84
+		}]
+	}`, string(encoded))
 	pushed, _ := r.sink.Latest()
 	assert.True(t, pushed.Backlog)
+	assert.False(t, pushed.Urgent, "one worker's change would pass for the whole fleet's")
 	assert.Equal(t, []string{"INFO size_changed", "INFO size_changed"}, r.log.events())
-	assert.Contains(t, r.log.text(), "instances=16 reason=backlog steady=5 surge=16")
+	assert.Contains(t, r.log.text(), "instances=17 reason=backlog steady=3")
+}
+
+func TestAWatchersChangeOfSizeIsUrgentAndLatenessIsPublished(t *testing.T) {
+	r := newSizedRig(t, core.Config{Watcher: true})
+	r.store.Set(core.QueueDepth{Queue: "a", Running: 2})
+	r.pass(5 * time.Minute)
+	urgent := func() bool {
+		pushed, _ := r.sink.Latest()
+		return pushed.Urgent
+	}
+	assert.True(t, urgent())
+	r.pass(10 * time.Second)
+	assert.False(t, urgent())
+	assert.Subset(t, r.pushed(), map[string]float64{core.MetricOverdue: 0, core.MetricBottleneck: 0})
+
+	r.store.Set(core.QueueDepth{Queue: "a", Running: 2, Queued: 9, OldestQueued: 200 * time.Second})
+	r.pass(10 * time.Second)
+	assert.Equal(t, 60.0, r.pushed()[core.MetricOverdue])
+}
+
+func TestBesideAWatcherAWorkerPublishesNoSize(t *testing.T) {
+	for _, watcher := range []bool{false, true} {
+		r := newSizedRig(t, core.Config{Watcher: watcher, Sizing: &core.Sizing{TargetWait: time.Minute, WatcherOnly: true}})
+		r.store.Set(core.QueueDepth{Queue: "a", Running: 1})
+		r.pass(10 * time.Minute)
+		assert.Equal(t, watcher, r.instances() == 1)
+		assert.Equal(t, 1.0, r.pushed()[core.MetricRunning])
+	}
+}
+
+func TestAContradictedSettingIsLoggedOnceWithBothValues(t *testing.T) {
+	r := newSizedRig(t, core.Config{Watcher: true, Slots: 8})
+	r.store.Set(core.QueueDepth{Queue: "a", Running: 3, Workers: 2, WorkersKnown: true, Slots: 10})
+	r.pass(time.Hour)
+	assert.Equal(t, []string{"INFO size_changed", "WARN setting_contradicted"}, slices.Compact(r.log.events())[:2])
+	assert.Equal(t, 1, strings.Count(r.log.text(), "slots_per_instance is 8, but an instance runs 5 jobs at once"))
+	size, _ := r.Size()
+	require.Len(t, size.Warnings, 1)
+	assert.Equal(t, core.Estimate{Value: 5, From: "store"}, size.Queues[0].Slots)
+}
+
+// waitInDo fills the rig's four slots, and has so many more jobs wait for one.
+func (r sizedRig) waitInDo(jobs int) {
+	var group sync.WaitGroup
+	r.t.Cleanup(group.Wait)
+	for range 4 + jobs {
+		group.Go(func() {
+			_ = r.worker.Do(r.t.Context(), core.Job{Queue: "a"}, func(ctx context.Context) error {
+				<-ctx.Done()
+				return nil
+			})
+		})
+	}
+	synctest.Wait()
+}
+
+func TestJobsThatWaitInAWorkerCountIfTheStoreShowsThemClaimed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newSizedRig(t, core.Config{Sizing: &core.Sizing{TargetWait: 140 * time.Second, JobDuration: time.Hour}})
+		r.store.Set(core.QueueDepth{Queue: "a", Running: 1})
+		r.pass(10 * time.Minute)
+		r.waitInDo(96)
+		r.store.Set(core.QueueDepth{Queue: "a", Running: 100})
+		r.pass(30 * time.Second)
+		assert.Equal(t, 25, r.instances())
+	})
+}
+
+func TestJobsThatOnlyAWorkerKnowsOfGiveNoSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newSizedRig(t, core.Config{})
+		r.waitInDo(96)
+		r.pass(10 * time.Minute)
+		assert.Equal(t, -1, r.instances())
+		assert.Equal(t, []string{"ERROR size_unknown"}, r.log.events())
+		assert.Contains(t, r.log.text(), `use policy = \"demand\"`)
+	})
 }
 
 func TestThereIsNoSizeWithoutAFreshRead(t *testing.T) {
@@ -119,9 +209,10 @@ func TestAWorkersOwnJobsTellTheirLength(t *testing.T) {
 	}
 	r.pass(5 * time.Minute)
 	size, _ := r.Size()
-	assert.Equal(t, []core.QueueSize{
-		{Queue: "a", Running: 1, JobSeconds: 1, JobFrom: "worker"}, {Queue: "b", Running: 1, JobSeconds: 3, JobFrom: "worker"},
-	}, size.Queues)
+	require.Len(t, size.Queues, 2)
+	for i, seconds := range []float64{1, 3} {
+		assert.Equal(t, []any{seconds, "worker"}, []any{size.Queues[i].JobSeconds, size.Queues[i].JobFrom})
+	}
 }
 
 func TestALeaseKeepsTheLastInstance(t *testing.T) {
@@ -140,7 +231,7 @@ func TestAMeterProviderAloneGetsTheSizeAtItsOwnPace(t *testing.T) {
 	reader, clock := sdkmetric.NewManualReader(), coretest.NewClock(time.Now())
 	_, err := core.New(core.Config{
 		Fleet: "orders", Watcher: true, Slots: 10, Source: storeOf(core.QueueDepth{Queue: "a", Running: 70}), Now: clock.Now,
-		Sizing: &core.Sizing{TargetWait: time.Minute}, MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)),
+		Sizing: &core.Sizing{TargetWait: 3 * time.Minute}, MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)),
 	})
 	require.NoError(t, err)
 	var collected metricdata.ResourceMetrics
@@ -151,5 +242,5 @@ func TestAMeterProviderAloneGetsTheSizeAtItsOwnPace(t *testing.T) {
 	metrics := collected.ScopeMetrics[0].Metrics
 	i := slices.IndexFunc(metrics, func(m metricdata.Metrics) bool { return m.Name == "scalesignal.cluster.instances.desired" })
 	require.NotEqual(t, -1, i)
-	assert.Equal(t, 10.0, metrics[i].Data.(metricdata.Gauge[float64]).DataPoints[0].Value)
+	assert.Equal(t, 7.0, metrics[i].Data.(metricdata.Gauge[float64]).DataPoints[0].Value)
 }

@@ -39,9 +39,10 @@ type Snapshot struct {
 	Interval    time.Duration
 	// Final marks a sampler's last snapshot. It has no cluster gauges.
 	Final bool
-	// Backlog says that [Config.Sizing] finds jobs waiting for a slot. A sink that holds
-	// [MetricDesiredInstances] back for a minute sends it at once while this is true, and once after.
-	Backlog bool
+	// Backlog says that [Config.Sizing] finds jobs waiting for a slot. Urgent says that the size should not wait
+	// for another reason: a watcher's has changed, or jobs are about to arrive. A sink that holds
+	// [MetricDesiredInstances] back for a minute sends it at once while either is true, and once after.
+	Backlog, Urgent bool
 	// Points is sorted by name, then labels. It is shared and must not be changed.
 	Points []Point
 	// ReadErr says why the store was not read: the source's own error, a panic, an answer that makes no

@@ -7,7 +7,7 @@
 //
 // While the oldest queued job has waited five seconds or more, and once after, every tick also sends
 // the cluster gauges and [MetricFreeSample] at high resolution, so that a backlog shows at once.
-// With [core.Config.Sizing], its backlog counts too, and the desired size is always at high resolution.
+// With [core.Config.Sizing], its backlog and an urgent size count too, and the desired size is always at high resolution.
 //
 // The caller needs the permission cloudwatch:PutMetricData.
 package cloudwatch
@@ -122,7 +122,7 @@ func (s *Sink) Push(ctx context.Context, snapshot core.Snapshot) error {
 	}
 	onTime := s.minutes.enter(snapshot)
 	oldest, _ := snapshot.Value(core.MetricOldestQueued)
-	backlog := oldest >= backlogAge.Seconds() || snapshot.Backlog
+	backlog := oldest >= backlogAge.Seconds() || snapshot.Backlog || snapshot.Urgent
 	plan := plan{
 		snapshot: snapshot,
 		minutes:  &s.minutes,

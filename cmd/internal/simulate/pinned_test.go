@@ -33,7 +33,6 @@ func TestPinnedResults(t *testing.T) {
 			require.NoError(t, err)
 			config.Adopt(w, func(string) bool { return false })
 			if len(words) > 1 {
-				config.SlotsPerInstance, config.HoldSeconds, config.TargetUtilization = config.Slots(), 300, config.IdealUtilization
 				config.TargetWaitSeconds, config.Watcher = float64(config.StartupSeconds+80), words[0] == "watcher"
 			}
 			r := mustRun(t, config, w)

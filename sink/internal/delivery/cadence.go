@@ -17,7 +17,7 @@ type Cadence struct {
 // Due returns Demand's three terms on every tick and the rest once a minute. The gauges that only gate
 // a decision also go whenever they leave or reach zero, so that a lease taken just after the minute
 // is not missed, and when they return after an absence, which readers take for zero. The desired size also goes
-// on each tick of a backlog, and once after. A final snapshot
+// on each tick of a backlog or an urgent change, and once after. A final snapshot
 // zeroes the summed gauges and leaves the others out, so that a stopped instance does not linger in a sum.
 func (c *Cadence) Due(snapshot core.Snapshot) []core.Point {
 	everything := snapshot.Final || !snapshot.Time.Truncate(time.Minute).Equal(c.minute)
@@ -29,7 +29,7 @@ func (c *Cadence) Due(snapshot core.Snapshot) []core.Point {
 			}
 			point.Value = 0
 		}
-		surging := point.Name == core.MetricDesiredInstances && (snapshot.Backlog || c.backlog)
+		surging := point.Name == core.MetricDesiredInstances && (snapshot.Backlog || snapshot.Urgent || c.backlog)
 		if everything || surging || isDemandTerm(point.Name) || isGate(point.Name) && c.crossedZero(point) {
 			due = append(due, point)
 		}
@@ -42,7 +42,7 @@ func (c *Cadence) Record(snapshot core.Snapshot, due []core.Point, delivered boo
 	if c.nonzero == nil {
 		c.nonzero = map[string]bool{}
 	}
-	c.backlog = snapshot.Backlog || c.backlog && !delivered
+	c.backlog = snapshot.Backlog || snapshot.Urgent || c.backlog && !delivered
 	if delivered {
 		c.minute = snapshot.Time.Truncate(time.Minute)
 	}

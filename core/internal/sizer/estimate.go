@@ -1,0 +1,188 @@
+package sizer
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+)
+
+const (
+	// maxQueues bounds memory. Further queues with jobs are estimated as one, named overflow.
+	maxQueues, overflow = 1000, "__other__"
+	// forgetAfter is how long a queue without jobs is remembered. It outlasts the gap between daily batches.
+	forgetAfter = 3 * 24 * 3600
+	// A fleet is not following if it was asked to be ignoredFactor times its size. A few that cannot be placed must not stop its growth.
+	ignoredFactor = 1.5
+	// drainingJobs is how many jobs' lengths a draining worker may need for the last of them.
+	drainingJobs = 3
+)
+
+// An estimator remembers what the reads have shown of the queues, the slots and the instances.
+type estimator struct {
+	settings  *Settings
+	at        float64 // of the latest read
+	queues    map[string]*queue
+	ordered   []*queue // by name, so that sums come out the same each time
+	pools     map[string]*pool
+	instances *instances
+}
+
+func newEstimator(settings *Settings, at float64) *estimator {
+	return &estimator{settings: settings, at: at, queues: map[string]*queue{}, pools: map[string]*pool{}, instances: newInstances(settings)}
+}
+
+func (e *estimator) estimate(read Read) fleetEstimate {
+	if read.Unheard {
+		e.instances.unheardAt = read.At
+	}
+	e.distribute(read)
+	f := fleetEstimate{at: read.At, interval: read.At - e.at, lead: e.instances.lead(), active: read.OwnWork}
+	e.at, f.followed = read.At, e.instances.followedFrom() < read.At
+
+	pools := e.group()
+	workers, counted := 0.0, false
+	for _, p := range pools {
+		live, _, known := p.told()
+		workers, counted = max(workers, live), counted || known
+	}
+	count := e.instances.headcount(f.at, workers, counted, e.draining())
+	for _, p := range pools {
+		probed := f.followed && p.probe(f.at, e.instances.asks.latest().value)
+		_, slots, _ := p.told()
+		estimate := p.observe(f.at, f.lead.Value, count, slots)
+		estimate.revised = estimate.revised || probed
+		f.pools = append(f.pools, estimate)
+	}
+	e.countServing(&f, pools, count, counted)
+	e.judgeService(&f, pools, count)
+	f.asked = e.instances.asks.standing(f.at - f.lead.Value)
+	return f
+}
+
+// asked takes the size that was published after the latest read.
+func (e *estimator) asked(instances int) {
+	e.instances.spokeAt = min(e.instances.spokeAt, e.at)
+	e.instances.asks.note(e.at, float64(e.settings.granted(instances)))
+}
+
+// distribute gives each queue its depth.
+func (e *estimator) distribute(read Read) {
+	known := len(e.queues)
+	for _, q := range e.ordered {
+		// A queue that is left out is empty. Its count of ended jobs has not reset.
+		if q.told = (Depth{Own: q.told.Own, Pool: q.told.Pool}); read.At-q.lastJobAt > forgetAfter || known >= maxQueues && read.At-q.lastJobAt > span {
+			delete(e.queues, q.name)
+		}
+	}
+	changed := len(e.queues) != known
+	for _, depth := range read.Queues {
+		name := depth.Name
+		if _, singled := e.settings.PerQueue[name]; e.queues[name] == nil && !singled {
+			// Half of the room is kept for queues that have jobs.
+			if depth.jobs() == 0 && len(e.queues) >= maxQueues/2 {
+				continue
+			}
+			if len(e.queues) >= maxQueues {
+				name = overflow
+			}
+		}
+		if e.queues[name] == nil {
+			e.queues[name], changed = newQueue(name, e.settings, e.at), true
+		}
+		if q := e.queues[name]; name == overflow {
+			q.told = merge(q.told, depth)
+		} else {
+			q.told = depth
+		}
+	}
+	if changed {
+		e.ordered = slices.SortedFunc(maps.Values(e.queues), func(a, b *queue) int { return cmp.Compare(a.name, b.name) })
+	}
+}
+
+// merge leaves the ended jobs unknown, since their sum would jump as queues come and go.
+func merge(a, b Depth) Depth {
+	return Depth{Queued: a.Queued + b.Queued, Running: a.Running + b.Running, Oldest: max(a.Oldest, b.Oldest), Capped: a.Capped || b.Capped}
+}
+
+// group sorts the queues into their pools, and returns those in order.
+func (e *estimator) group() (pools []*pool) {
+	for _, p := range e.pools {
+		p.queues = p.queues[:0]
+	}
+	for _, q := range e.ordered {
+		name, slots := q.told.Pool, e.settings.Slots
+		own := e.settings.PerQueue[q.name].Slots
+		if own > 0 {
+			name, slots = "queue "+q.name, own
+		}
+		if e.pools[name] == nil {
+			e.pools[name] = newPool(e.settings, slots, e.at)
+		}
+		p := e.pools[name]
+		if p.queues = append(p.queues, q); len(p.queues) == 1 {
+			pools = append(pools, p)
+		}
+	}
+	maps.DeleteFunc(e.pools, func(_ string, p *pool) bool { return len(p.queues) == 0 })
+	return pools
+}
+
+// draining is how long a stopped instance may go on with its jobs.
+func (e *estimator) draining() (seconds float64) {
+	for _, q := range e.ordered {
+		if e.settings.Drains && q.latest.running > 0 {
+			seconds = max(seconds, drainingJobs*q.latest.job.Value)
+		}
+	}
+	return seconds
+}
+
+// countServing finds the instances at work: by the store's count, from a full fleet, or else from what was asked for.
+func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcount, counted bool) {
+	filled, _ := f.filled()
+	f.serving, f.seen = max(count.likely, filled), count.most == 0 || count.likely+filled == 0
+	for i, p := range f.pools {
+		if p.full && p.pause == 0 && p.deadClaims == 0 {
+			f.serving, f.seen = p.running/p.slots.Value, pools[i].confirmedAt > 0 || p.slots.From == FromWorker
+		}
+	}
+	if counted {
+		f.serving, f.seen = count.most, true
+	}
+
+	if e.instances.spokeAt > f.at { // the fleet is some other sizer's doing
+		if !counted {
+			f.serving = float64(e.settings.granted(roundUp(filled)))
+		}
+		e.instances.asks = asks{{math.Inf(-1), f.serving}}
+	}
+	overdue, _ := e.instances.asks.since(f.at - max(e.instances.sureStart(), longestLead))
+	f.ignored = f.followed && f.seen && ignoredFactor*f.serving+1 <= overdue
+	if f.seen {
+		e.instances.learnLead(f.at, f.interval, f.serving)
+	} else {
+		e.instances.learnLead(f.at, f.interval, -1)
+	}
+}
+
+// judgeService marks the queues that nobody takes from.
+func (e *estimator) judgeService(f *fleetEstimate, pools []*pool, count headcount) {
+	filled, _ := f.filled()
+	expected := filled == 0 && f.followed && e.instances.asks.latest().value > 0
+	for i, p := range f.pools {
+		// Another queue's job found a free slot, and some are free still.
+		room := p.running < p.slots.Value*f.serving && !p.full && slices.ContainsFunc(p.queues, func(q queueEstimate) bool { return q.started > 0 })
+		for j, q := range pools[i].queues {
+			estimate := &p.queues[j]
+			nobody := q.told.WorkersKnown && q.told.Workers == 0 && count.fewest > 0
+			estimate.unserved = q.service.note(f.at, f.interval, f.lead.Value, *estimate, room || nobody, expected)
+			if estimate.unserved {
+				f.active = f.active || q.service.keepsAwake(f.at)
+			} else {
+				f.active = f.active || q.told.jobs() > 0 || estimate.step.ended > 0
+			}
+		}
+	}
+}

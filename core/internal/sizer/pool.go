@@ -1,0 +1,207 @@
+package sizer
+
+import (
+	"math"
+)
+
+const (
+	// platformRounding is how far a fleet may be from its size: ECS's steps round up, and Kubernetes ignores a tenth.
+	platformRounding = 1.1
+	// fullReads is how many reads of a full fleet are averaged, if its running jobs vary.
+	fullReads = 3
+	// Jobs under briefJob are not much longer than the pause between a worker's fetches, which is at most longestPause.
+	briefJob, longestPause = 2, 5
+)
+
+// A probe raises the believed slots by a factor, once the load has filled a share of them for some seconds and no job has waited.
+type probe struct{ factor, share, seconds float64 }
+
+// quickProbe is for a belief that is known to be too low. It waits only for a size to come about.
+func quickProbe() probe { return probe{factor: 2, share: 0.5, seconds: 50} }
+
+// gentleProbe is for the user's word. It goes just far enough for a fleet that holds more to prove it.
+func gentleProbe() probe { return probe{factor: 1.12, share: 0.9, seconds: 180} }
+
+// A pool learns how many jobs one instance runs at once.
+type pool struct {
+	settings *Settings
+	queues   []*queue
+	stated   float64
+	slots    Estimate
+	pause    float64
+	latest   poolEstimate
+
+	// confirmedAt is the running jobs when a full fleet last showed its slots, or 0.
+	confirmedAt float64
+	// full has the reads of the present backlog that came after the fleet last changed.
+	full     []fullRead
+	moved    bool
+	probedAt float64
+}
+
+type fullRead struct{ running, throughput float64 }
+
+func newPool(settings *Settings, stated, at float64) *pool {
+	p := &pool{settings: settings, stated: stated, slots: Estimate{stated, FromSetting}, probedAt: at}
+	if stated == 0 {
+		p.slots = Estimate{1, Guessed} // the one guess that cannot stop a busy worker
+	} else if !settings.Watcher {
+		p.slots.From = FromWorker
+	}
+	return p
+}
+
+// told is the most workers and slots that the store gives for any of the queues.
+func (p *pool) told() (workers, slots float64, known bool) {
+	for _, q := range p.queues {
+		if q.told.WorkersKnown {
+			workers, slots, known = max(workers, q.told.Workers), max(slots, q.told.Slots), true
+		}
+	}
+	return workers, slots, known
+}
+
+// observe updates the pool's queues, and then what they show of the slots.
+func (p *pool) observe(at, lead float64, count headcount, toldSlots float64) poolEstimate {
+	before := p.slots.Value
+	if toldSlots > 0 && count.most > 0 {
+		p.slots = Estimate{toldSlots / count.most, FromStore}
+	}
+	claims := 0.0
+	for _, q := range p.queues {
+		claims += q.told.Running
+	}
+	live := p.liveClaims(claims, count)
+
+	e := poolEstimate{stated: p.stated, running: live, deadClaims: claims - live, queues: make([]queueEstimate, len(p.queues))}
+	for i, q := range p.queues {
+		was := q.latest
+		e.queues[i] = q.observe(at, lead, live < claims)
+		if live < claims {
+			e.queues[i].running *= live / claims
+			e.queues[i].recent.busy = e.queues[i].running
+		}
+		if now := e.queues[i]; now.backlog && (now.running > 0 || now.started > 0) {
+			// A few jobs that never move may be unclaimable, and say nothing of the slots.
+			e.full, p.moved = true, p.moved || was.backlog && now.queued != was.queued || now.queued >= max(live/4, 2)
+		}
+	}
+	if e.full || e.deadClaims > 0 {
+		p.probedAt = at
+	}
+	if p.moved = p.moved && e.full; p.moved && e.deadClaims == 0 {
+		p.learnFromFullFleet(e, count)
+	} else {
+		p.full = p.full[:0]
+	}
+	e.full, e.slots, e.pause, e.revised = p.moved, p.slots, p.pause, max(p.slots.Value, before) > platformRounding*min(p.slots.Value, before)
+	p.latest = e
+	return e
+}
+
+// liveClaims judges running jobs beyond what the fleet is believed to hold. They show more slots if the ended jobs
+// account for them, or if this is the first time that the fleet is full. Otherwise they are taken for dead workers'.
+func (p *pool) liveClaims(claims float64, count headcount) float64 {
+	exact, capacity := p.slots.From == FromStore, p.slots.Value*count.most
+	if claims <= capacity || !exact && claims <= platformRounding*capacity {
+		return claims
+	}
+	accounted, backlog := p.accountedFor()
+	untested := p.confirmedAt == 0 && (p.stated == 0 || backlog && p.latest.deadClaims == 0)
+	if !exact && capacity > 0 && (untested || accounted > (capacity+claims)/2) {
+		if p.slots.From != FromWorker { // a worker knows its slots, so other sizers have asked for more instances
+			p.slots, p.confirmedAt = Estimate{claims / count.most, Guessed}, 0
+		}
+		return claims
+	}
+	if backlog {
+		return p.slots.Value * count.likely
+	}
+	return min(accounted, capacity)
+}
+
+// accountedFor is the running jobs that the ended ones account for, by Little's law. Until a length is measured, that is all of them.
+func (p *pool) accountedFor() (running float64, backlog bool) {
+	for _, q := range p.queues {
+		if job, _ := q.usualJob(); job.From == Measured {
+			running += q.latest.recent.ended * job.Value
+		} else {
+			running += q.told.Running
+		}
+		backlog = backlog || q.told.Queued > 0 && (q.latest.backlog || q.told.Oldest >= backlogAge)
+	}
+	return running, backlog
+}
+
+// learnFromFullFleet takes a read in which every slot that could take a job had one.
+func (p *pool) learnFromFullFleet(e poolEstimate, count headcount) {
+	if !p.latest.full || count.fewest == 0 {
+		return
+	}
+	ended, interval := 0.0, 0.0
+	for i, q := range e.queues {
+		ended, interval = ended+q.step.ended, p.queues[i].history.rates(0).at
+	}
+	p.full = append(p.full[max(len(p.full)-2*fullReads+1, 0):], fullRead{e.running, ended / interval})
+	var mean fullRead
+	for _, read := range p.full {
+		mean = fullRead{mean.running + read.running/float64(len(p.full)), mean.throughput + read.throughput/float64(len(p.full))}
+	}
+
+	level, brief := e.running == p.latest.running, mean.running < briefJob*mean.throughput
+	switch {
+	case p.slots.From == FromStore || e.running == 0:
+	case level:
+		p.confirm(e.running, count)
+	case !brief && len(p.full) >= fullReads && math.Abs(e.running-mean.running) < (platformRounding-1)*mean.running:
+		p.confirm(mean.running, count)
+	}
+	if !brief || level && e.running > 0 && math.Mod(e.running, math.Round(p.slots.Value)) == 0 { // every slot has a job
+		p.pause = 0
+	} else if !p.isIgnored(e.running, count) {
+		idle := func(instances float64) float64 { return (p.slots.Value*instances - mean.running) / mean.throughput }
+		p.pause = min(within(p.pause, idle(count.fewest), idle(count.most)), longestPause)
+	}
+}
+
+// confirm lowers the slots to what a full fleet shows. That is an upper bound, and exact if no instance is coming or going.
+func (p *pool) confirm(running float64, count headcount) {
+	bound := max(running/count.fewest, 1)
+	if p.isIgnored(running, count) || bound > platformRounding*p.slots.Value || !count.sure && bound >= p.slots.Value/platformRounding {
+		return
+	}
+	if p.confirmedAt = running; p.slots.From != FromWorker || bound < p.slots.Value/platformRounding {
+		p.slots = Estimate{within(p.slots.Value, running/max(count.most, count.fewest), bound), Measured}
+	}
+}
+
+// isIgnored says that the instances asked for did not come: the full fleet runs as many jobs as it did before.
+func (p *pool) isIgnored(running float64, count headcount) bool {
+	return running > 0 && running == p.confirmedAt && running < p.slots.Value*count.fewest/platformRounding
+}
+
+// load is the slots that are kept busy by jobs which keep arriving.
+func (p *pool) load() (running float64) {
+	for _, q := range p.latest.queues {
+		running += min(q.recent.busy, q.recent.arrived*q.job.Value)
+	}
+	return running
+}
+
+// probe raises a belief that no full fleet has confirmed, since only shrinking can tell whether it is too low.
+// The size then falls, until jobs wait and show the truth.
+func (p *pool) probe(at, size float64) bool {
+	next := gentleProbe()
+	if p.slots.From == Guessed {
+		next = quickProbe()
+	}
+	if p.confirmedAt > 0 || p.slots.From == FromStore || p.slots.From == FromWorker ||
+		size <= float64(max(p.settings.Min, 1)) || p.load() < next.share*size*p.slots.Value {
+		p.probedAt = at
+	}
+	if at-p.probedAt < next.seconds+p.settings.PlatformHold {
+		return false
+	}
+	p.slots.Value, p.probedAt = p.slots.Value*next.factor, at
+	return true
+}

@@ -1,0 +1,120 @@
+package sizer
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// worthShrinking is the share of itself to which a fleet must shrink. A smaller step saves little, and interrupts jobs all the same.
+	worthShrinking = 0.8
+	// An idle instance is kept for restartShare of a start-up, which is what it would cost to be wrong, and minHold at least.
+	restartShare, minHold = 0.5, 30
+	// grace is the time that a stopped worker's jobs get to end, by default: 30 s on ECS and Container Apps, and 10 s on Cloud Run.
+	// Jobs under briefEnough nearly all do.
+	grace, briefEnough = 20, 5
+	// An interrupted job is worth interruptionCost times its length in its slot's time, up to maxInterruptionCost seconds.
+	// They were chosen to interrupt no more jobs than a hold of five minutes at 70% utilisation does.
+	interruptionCost, maxInterruptionCost = 100, 2400
+	// maxHold bounds the bill for a fleet whose jobs are always at risk.
+	maxHold = 900
+	// tailShare is the share of the hold that the last jobs of a batch get, beside a load that may come back.
+	tailShare = 0.1
+)
+
+// holds remembers the needs of the last minutes.
+type holds struct {
+	steady, recentSteady, planned, filled, useful peaks
+	// resumedAt is the time of the first read after a gap.
+	resumedAt float64
+}
+
+// shrinkWithCare lets a decision go below the present size only as far as each of these rules allows.
+func (h *holds) shrinkWithCare(d decision, f fleetEstimate, planned need, settings *Settings) decision {
+	if f.revised() {
+		*h = holds{resumedAt: h.resumedAt}
+	}
+	size, interruption := float64(f.size()), interruptionHold(f, settings)
+	least := max(
+		h.forReturningLoad(f, planned, interruption, settings),
+		h.forRunningJobs(f, interruption, settings),
+		h.forStartingAndLate(f, settings),
+		h.whileInDoubt(f),
+		h.planned.hold(f.at, float64(d.instances), settings.Hold-settings.PlatformHold),
+	)
+	d = d.atLeast(roundUp(min(least, size)), Held)
+	if float64(d.instances) > worthShrinking*size {
+		d = d.atLeast(f.size(), Held)
+	}
+	return d
+}
+
+// interruptionHold is the seconds of an instance that are worth the jobs which stopping it would interrupt.
+// An emptier fleet also is less likely to be needed again, so the share of busy slots counts more than once.
+func interruptionHold(f fleetEstimate, settings *Settings) (seconds float64) {
+	if settings.Drains {
+		return 0
+	}
+	for _, p := range f.pools {
+		for _, q := range p.queues {
+			busy, job := min(q.running/p.slots.Value/max(float64(f.size()), 1), 1), q.job.Value
+			seconds += busy * math.Sqrt(busy) * min(interruptionCost*job*math.Exp(-grace/job), maxInterruptionCost)
+		}
+	}
+	return min(seconds, maxHold)
+}
+
+// forReturningLoad keeps instances until that has cost as much as to be wrong about stopping them. The fleet
+// then goes to the recent need in one step, since each step interrupts jobs. The platform's own hold counts towards this one.
+func (h *holds) forReturningLoad(f fleetEstimate, planned need, interruption float64, settings *Settings) float64 {
+	restart := max(restartShare*(f.lead.Value-settings.signalDelay()), minHold) - settings.PlatformHold
+	held, recent := h.steady.hold(f.at, planned.steady, restart+interruption), h.recentSteady.hold(f.at, planned.steady, restart)
+	if math.Ceil(held) <= worthShrinking*float64(f.size()) {
+		return recent
+	}
+	return held
+}
+
+// forRunningJobs keeps the instances that are filled, if a stop would interrupt their jobs.
+func (h *holds) forRunningJobs(f fleetEstimate, interruption float64, settings *Settings) float64 {
+	filled, _ := f.filled()
+	atRisk := func(q queueEstimate) bool {
+		return q.running > 0 && (q.job.Value > briefEnough || q.job.From == Unknown)
+	}
+	if settings.Drains || !f.anyQueue(atRisk) {
+		filled = 0
+	}
+	return h.filled.hold(f.at, filled, tailShare*interruption-settings.PlatformHold)
+}
+
+// forStartingAndLate keeps what could have work while instances are starting or jobs are late.
+// Jobs that were just taken may be in no count, so it looks back a little.
+func (h *holds) forStartingAndLate(f fleetEstimate, settings *Settings) float64 {
+	_, useful := f.filled()
+	useful = h.useful.hold(f.at, useful, countLag)
+	if f.isStarting() && useful > f.serving || f.anyQueue(isLate) && settings.PlatformHold == 0 {
+		return useful
+	}
+	return 0
+}
+
+// whileInDoubt keeps the whole fleet after a gap in the reads, and while claims that are taken for dead may yet be live.
+func (h *holds) whileInDoubt(f fleetEstimate) float64 {
+	if f.interval > longestGap {
+		h.resumedAt = f.at
+	}
+	if f.at-h.resumedAt < f.lead.Value+recentSeconds || f.anyPool(func(p poolEstimate) bool { return p.deadClaims > 0 && p.slots.From != FromStore }) {
+		return math.Inf(1)
+	}
+	return 0
+}
+
+// peaks holds a value at its highest for a while. It keeps only the values that no later one has reached.
+type peaks []point
+
+// hold takes the value of a time, and returns the highest of the last so many seconds. What has once
+// fallen out of them is gone, and a longer span does not bring it back.
+func (p *peaks) hold(at, value, seconds float64) (highest float64) {
+	*p = append(slices.DeleteFunc(*p, func(old point) bool { return old.value <= value || old.at < at-seconds }), point{at, value})
+	return (*p)[0].value
+}
