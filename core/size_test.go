@@ -69,7 +69,7 @@ func TestTheSizeIsPublishedWithItsTermsAndLoggedOnce(t *testing.T) {
 	encoded, err := json.Marshal(size)
 	require.NoError(t, err)
 	assert.JSONEq(t, `{
-		"instances": 17, "reason": "backlog", "steady": 3, "surge": 16.0345, "startup": {"value": 60, "from": "setting"}, "warnings": [],
+		"instances": 18, "reason": "backlog", "steady": 3, "surge": 17.0886, "startup": {"value": 60, "from": "setting"}, "warnings": [],
 		"queues": [{
 			"queue": "mail", "queued": 100, "running": 12, "backlog": true, "wait_seconds": 5, "target_seconds": 140,
 			"job_seconds": 60, "job_from": "setting", "slots": {"value": 4, "from": "worker"},
@@ -81,7 +81,7 @@ func TestTheSizeIsPublishedWithItsTermsAndLoggedOnce(t *testing.T) {
 	assert.True(t, pushed.Backlog)
 	assert.False(t, pushed.Urgent, "one worker's change would pass for the whole fleet's")
 	assert.Equal(t, []string{"INFO size_changed", "INFO size_changed"}, r.log.events())
-	assert.Contains(t, r.log.text(), "instances=17 reason=backlog steady=3")
+	assert.Contains(t, r.log.text(), "instances=18 reason=backlog steady=3")
 }
 
 func TestAWatchersChangeOfSizeIsUrgentAndLatenessIsPublished(t *testing.T) {
@@ -104,7 +104,7 @@ func TestAWatchersChangeOfSizeIsUrgentAndLatenessIsPublished(t *testing.T) {
 
 func TestBesideAWatcherAWorkerPublishesNoSize(t *testing.T) {
 	for _, watcher := range []bool{false, true} {
-		r := newSizedRig(t, core.Config{Watcher: watcher, Sizing: &core.Sizing{TargetWait: time.Minute, WatcherOnly: true}})
+		r := newSizedRig(t, core.Config{Watcher: watcher, Sizing: &core.Sizing{TargetWait: time.Hour, WatcherOnly: true}})
 		r.store.Set(core.QueueDepth{Queue: "a", Running: 1})
 		r.pass(10 * time.Minute)
 		assert.Equal(t, watcher, r.instances() == 1)

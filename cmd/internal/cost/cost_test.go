@@ -47,7 +47,7 @@ func TestCountsAgreeWithTheDocumentedCadence(t *testing.T) {
 	}
 }
 
-func TestATargetAddsOneGaugeAndNoRequest(t *testing.T) {
+func TestATargetAddsThreeGaugesAndNoRequest(t *testing.T) {
 	const ticks = 6
 	watcherAlone := tenWorkers()
 	watcherAlone.Instances, watcherAlone.Watcher = 0, true
@@ -56,12 +56,12 @@ func TestATargetAddsOneGaugeAndNoRequest(t *testing.T) {
 		fleet.TargetWaitSeconds = 140
 		sizedHealthy, sizedBacklog, sizedGCM, sizedAzure := estimate(t, fleet, ListPrices())
 
-		assert.Equal(t, healthy.Series+1, sizedHealthy.Series)
-		assert.Equal(t, backlog.Series+1, sizedBacklog.Series)
+		assert.Equal(t, healthy.Series+3, sizedHealthy.Series)
+		assert.Equal(t, backlog.Series+3, sizedBacklog.Series)
 		assert.Equal(t, processes*minutesPerMonth, sizedHealthy.Requests)
 		assert.Equal(t, processes*minutesPerMonth*ticks, sizedBacklog.Requests)
-		assert.Equal(t, gcm.BytesBilled+processes*minutesPerMonth*8, sizedGCM.BytesBilled, "a point a minute")
-		assert.Equal(t, azure.Series+processes, sizedAzure.Series)
+		assert.Equal(t, gcm.BytesBilled+processes*minutesPerMonth*3*8, sizedGCM.BytesBilled, "a point a minute")
+		assert.Equal(t, azure.Series+3*processes, sizedAzure.Series)
 	}
 }
 

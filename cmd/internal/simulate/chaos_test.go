@@ -135,28 +135,16 @@ func holdToInvariant(t *testing.T, s *simulation, delay time.Duration) Result {
 
 func TestLeftoverClaimsBuyNoFleet(t *testing.T) {
 	for _, platform := range Platforms() {
-		w := workload.NewGenerator(1).Even(20*time.Minute, 20*time.Second, lull)
-		s, err := newSimulation(DefaultConfig(platform), w)
-		require.NoError(t, err)
-		s.clock.at(w.From, func() { s.store.queues[0].running += 500 })
-		assert.Equal(t, 2, holdToInvariant(t, s, 0).PeakInstances, platform)
-	}
-}
-
-// The store shows them as it shows long jobs, and a sizer hears no other worker. The manual states this limit.
-func TestUnderAWaitTargetLeftoverClaimsHoldTheirSlotsUntilTheyLapse(t *testing.T) {
-	for _, platform := range Platforms() {
-		config := DefaultConfig(platform)
-		config.TargetWaitSeconds, config.Watcher, config.SlotsPerInstance = 140, true, 8
-		w := workload.NewGenerator(1).Even(45*time.Minute, 20*time.Second, lull)
-		s, err := newSimulation(config, w)
-		require.NoError(t, err)
-		s.clock.at(w.From, func() { s.store.queues[0].running += 500 })
-		s.clock.at(w.From+20*time.Minute, func() { s.store.queues[0].running -= 500 })
-		r, err := s.run(t.Context(), nil)
-		require.NoError(t, err)
-		assert.LessOrEqual(t, r.PeakInstances, roundUp((500+lull)/5.6), platform)
-		assert.Equal(t, 2, r.FinalInstances, platform)
+		for _, target := range []float64{0, 140} {
+			config := DefaultConfig(platform)
+			config.TargetWaitSeconds, config.Watcher, config.SlotsPerInstance = target, target > 0, 8
+			w := workload.NewGenerator(1).Even(30*time.Minute, 20*time.Second, 1.25*lull)
+			s, err := newSimulation(config, w)
+			require.NoError(t, err)
+			s.clock.at(w.From+10*time.Minute, func() { s.store.queues[0].running += 500 })
+			r := holdToInvariant(t, s, 0)
+			assert.Equal(t, []int{2, 2}, []int{r.LowestInstances, r.PeakInstances}, "%s, target %v", platform, target)
+		}
 	}
 }
 

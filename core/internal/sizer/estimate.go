@@ -66,6 +66,9 @@ func (e *estimator) asked(instances int) {
 	e.instances.asks.note(e.at, float64(e.settings.granted(instances)))
 }
 
+// forgetFleet keeps what was learned of the jobs, the slots and the start-up.
+func (e *estimator) forgetFleet() { e.instances.spokeAt = math.Inf(1) }
+
 // distribute gives each queue its depth.
 func (e *estimator) distribute(read Read) {
 	known := len(e.queues)
