@@ -56,7 +56,7 @@ func TestAReplayNeedsOnlyTheRecording(t *testing.T) {
 	term := newTerminal(t, clouds.CloudWatch)
 	require.Zero(t, term.run("simulate", "--record", file, "--html", page, "--instance-hour-price=0.1", "--slots-per-instance=10"), term.stderr.String())
 	assert.Regexp(t, `^orders.jsonl on ecs, with a wait target of 200 s and a watcher\n.*1 to 50 instances of 10 slots,.*\n\n.*\n`+
-		`the fleet that ran +1800 +30.0 +30 +\d s +- +- +\$2190.00\nscalesignal +\d{3} .*\ntuned KEDA +\d{2,3} .*\n\n`+
+		`the fleet that ran +1800 +30.0 +30 +\d s +- +- +\$2190.00\nscalesignal +\d{2} .*\ntuned KEDA +\d{2,3} .*\n\n`+
 		`scalesignal would have cost 9\d% less than the fleet that ran, and .* tuned KEDA.\nModelled`, term.stdout.String())
 	html, err := os.ReadFile(page)
 	require.NoError(t, err)

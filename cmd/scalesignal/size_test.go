@@ -109,7 +109,7 @@ func TestAWatcherAloneSizesAFleetFromZeroAndBack(t *testing.T) {
 		v.store.Set(core.QueueDepth{Queue: "mail", Queued: 1, OldestQueued: 5 * time.Second})
 		v.expectSize(2*time.Minute, 1, "one job wakes the fleet")
 		v.store.Set(core.QueueDepth{Queue: "mail", Running: 55})
-		v.expectSize(10*time.Minute, 10, "55 jobs fill 0.7 of ten workers of 8 slots")
+		v.expectSize(10*time.Minute, 7, "55 jobs fill seven workers of 8 slots")
 
 		v.store.Fail(errors.New("connection refused"))
 		v.expectNoSize(15*time.Second, "the store is down")

@@ -162,7 +162,9 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 		e.instances.asks = asks{{math.Inf(-1), f.serving}}
 	}
 	overdue, _ := e.instances.asks.since(f.at - max(e.instances.sureStart(), longestLead))
-	f.ignored = f.followed && f.seen && ignoredFactor*f.serving+1 <= overdue
+	// Slots that were learned to be more than stated may be a larger fleet's, such as a scheduled minimum. Then it is the sizes that are too small.
+	trusted := counted || !f.anyPool(func(p poolEstimate) bool { return p.slots.Value > platformRounding*p.stated })
+	f.ignored = f.followed && f.seen && trusted && ignoredFactor*f.serving+1 <= overdue
 	if f.seen {
 		e.instances.learnLead(f.at, f.interval, f.serving)
 	} else {

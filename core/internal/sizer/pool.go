@@ -106,31 +106,33 @@ func (p *pool) liveClaims(claims float64, count headcount) float64 {
 	if claims <= capacity || !exact && claims <= platformRounding*capacity {
 		return claims
 	}
-	accounted, backlog := p.accountedFor()
-	untested := p.confirmedAt == 0 && (p.stated == 0 || backlog && p.latest.deadClaims == 0)
-	if !exact && capacity > 0 && (untested || accounted > (capacity+claims)/2) {
-		if p.slots.From != FromWorker { // a worker knows its slots, so other sizers have asked for more instances
-			p.slots, p.confirmedAt = Estimate{claims / count.most, Guessed}, 0
-		}
+	accounted, unmeasured, backlog := p.accountedFor()
+	untested, most := p.confirmedAt == 0 && (p.stated == 0 || backlog && p.latest.deadClaims == 0), (capacity+claims)/2
+	switch {
+	case exact || capacity == 0:
+	case p.slots.From != FromWorker && (untested || accounted > most):
+		p.slots, p.confirmedAt = Estimate{claims / count.most, Guessed}, 0
+		return claims
+	case untested || accounted+unmeasured > most: // perhaps something else has added instances
 		return claims
 	}
 	if backlog {
 		return p.slots.Value * count.likely
 	}
-	return min(accounted, capacity)
+	return min(accounted+unmeasured, capacity)
 }
 
-// accountedFor is the running jobs that the ended ones account for, by Little's law. Until a length is measured, that is all of them.
-func (p *pool) accountedFor() (running float64, backlog bool) {
+// accountedFor returns the running jobs that the ended ones account for, by Little's law, and those of which that cannot be said.
+func (p *pool) accountedFor() (running, unmeasured float64, backlog bool) {
 	for _, q := range p.queues {
 		if job, _ := q.usualJob(); job.From == Measured {
 			running += q.latest.recent.ended * job.Value
 		} else {
-			running += q.told.Running
+			unmeasured += q.told.Running
 		}
 		backlog = backlog || q.told.Queued > 0 && (q.latest.backlog || q.told.Oldest >= backlogAge)
 	}
-	return running, backlog
+	return running, unmeasured, backlog
 }
 
 // learnFromFullFleet takes a read in which every slot that could take a job had one.

@@ -124,6 +124,7 @@ func (w Workload) merged(jobs []Job) Workload {
 		}
 		all = append(all, job)
 	}
-	w.Jobs = append(all, jobs...)
+	all = append(all, jobs...)
+	w.Jobs = all
 	return w
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -83,8 +84,14 @@ func argMax(columns []column) expression {
 	})
 }
 
-// calculate has no rule for a null, so a query that rests on one panics.
+// calculate follows Kusto in that arithmetic on a null gives null, and a comparison with one is false.
 func calculate(a any, symbol string, b any) any {
+	if a == nil || b == nil {
+		if strings.ContainsAny(symbol, "<=>") {
+			return false
+		}
+		return nil
+	}
 	switch symbol {
 	case "and":
 		return a.(bool) && b.(bool)
