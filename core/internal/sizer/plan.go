@@ -59,7 +59,7 @@ func planPool(f fleetEstimate, p poolEstimate, settings *Settings) (n need) {
 
 	each := p.slots.Value
 	if n.steady = steady / each; slack >= neededSlack && settings.Utilization == 0 {
-		n.steady = spendSlack(n.steady, float64(f.size()), waited/slack)
+		n.steady = spendSlack(n.steady, max(float64(f.size()), p.running/each), waited/slack)
 	}
 	if waitingWork > 0 {
 		n.backlog, n.feared = measureBeforeBuying(sure/each, feared/each, slack-waited > f.lead.Value, p), feared/each

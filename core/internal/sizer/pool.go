@@ -153,6 +153,7 @@ func (p *pool) learnFromFullFleet(e poolEstimate, count headcount) {
 	level, brief := e.running == p.latest.running, mean.running < briefJob*mean.throughput
 	switch {
 	case p.slots.From == FromStore || e.running == 0:
+	case !count.sure && mean.throughput == 0: // a fleet that was found with its jobs may have no live worker at all
 	case level:
 		p.confirm(e.running, count)
 	case !brief && len(p.full) >= fullReads && math.Abs(e.running-mean.running) < (platformRounding-1)*mean.running:
