@@ -52,7 +52,7 @@ func (r *clusterReader) read(ctx context.Context) (reading, error) {
 	if err := cmp.Or(ctx.Err(), validateDepths(depths)); err != nil {
 		return reading{}, err
 	}
-	depths = slices.DeleteFunc(slices.Clone(depths), func(d QueueDepth) bool { return r.served != nil && !r.served[d.Queue] })
+	depths = r.fleetOnly(depths)
 	runningUnknown := cannotCountRunning(r.source)
 	result := reading{points: r.gauges(depths, runningUnknown), taken: taken}
 	// An answer that comes too late must not reach the sizer either.
@@ -163,4 +163,17 @@ func (t *queueTotal) addOther(state string, count int64) {
 		t.other = map[string]float64{}
 	}
 	t.other[state] += float64(count)
+}
+
+// fleetOnly returns a copy with the queues that are named, and those that their workers also serve.
+func (r *clusterReader) fleetOnly(depths []QueueDepth) []QueueDepth {
+	served := maps.Clone(r.served)
+	for _, depth := range depths {
+		if r.served[depth.Queue] {
+			for _, other := range depth.ServedWith {
+				served[other] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(depths), func(d QueueDepth) bool { return served != nil && !served[d.Queue] })
 }

@@ -86,6 +86,16 @@ func TestQueueFilter(t *testing.T) {
 	}, got.under(core.MetricQueueJobs))
 }
 
+func TestAQueueThatTheFleetsWorkersAlsoServeCounts(t *testing.T) {
+	r := newRig(t, core.Config{Queues: []string{"named"}, Source: storeOf(
+		core.QueueDepth{Queue: "forgotten", Queued: 2},
+		core.QueueDepth{Queue: "named", Queued: 1, ServedWith: []string{"forgotten"}},
+		core.QueueDepth{Queue: "theirs", Queued: 40, ServedWith: []string{"named", "theirs too"}},
+		core.QueueDepth{Queue: "theirs too", Queued: 80},
+	)})
+	assert.Equal(t, 3.0, r.now()[core.MetricQueued])
+}
+
 func TestTenThousandQueuesFoldIntoFiftyAndOther(t *testing.T) {
 	var depths []core.QueueDepth
 	for i := range 10_000 {

@@ -47,7 +47,7 @@ type Config struct {
 	// Source reads the shared store. Without one there are no cluster gauges, and so no Demand.
 	Source Source
 	// Queues lists the queues this fleet serves. Each is reported even when empty, and others
-	// are ignored. The default is every queue the source lists.
+	// are ignored unless one is [QueueDepth.ServedWith] them. The default is every queue the source lists.
 	Queues []string
 	// Sizing also publishes the size that the fleet needs. Nil, or without a Source, publishes none.
 	Sizing *Sizing

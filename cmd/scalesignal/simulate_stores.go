@@ -14,14 +14,14 @@ func modelledStores(queues int) map[string]simulate.Store {
 	several := queues > 1
 	return map[string]simulate.Store{
 		"asynq":    {TellsWorkers: true, TellsSlots: true, TellsDue: true},
-		"bullmq":   {TellsDue: true},
-		"celery":   {NoAges: true, NoEnded: several, TellsWorkers: true},
+		"bullmq":   {TellsWorkers: true, TellsDue: true},
+		"celery":   {NoAges: true, NoEnded: several, TellsWorkers: true, TellsLengths: several, TellsDue: true},
 		"graphile": {NoEnded: true, TellsDue: true},
 		"pg-boss":  {TellsWorkers: true, TellsSlots: true, TellsLengths: true, TellsDue: true},
 		"rabbitmq": {NoAges: true, TellsWorkers: true},
 		"river":    {TellsLengths: true, TellsDue: true},
 		// Its count of ended jobs is for all queues together, and a running job shows at its worker's next heartbeat.
-		"sidekiq":      {NoEnded: several, TellsWorkers: true, TellsSlots: true, ClaimLagSeconds: 5},
+		"sidekiq":      {NoEnded: several, TellsWorkers: true, TellsSlots: true, TellsLengths: several, TellsDue: true, ClaimLagSeconds: 5},
 		"sql":          {NoAges: true, NoEnded: true},
 		"sqs":          {NoAges: true, NoEnded: true},
 		"redis-list":   {NoAges: true, NoEnded: true},

@@ -26,6 +26,16 @@ func addAsynqTask(t testing.TB, client redis.UniversalClient, queue string) {
 	do(t, client, "LPUSH", prefix+"pending", id)
 }
 
+func TestAsynqTasksWhoseLeaseHasExpiredAreQueued(t *testing.T) {
+	client := startRedis(t)
+	addAsynqTask(t, client, "emails")
+	do(t, client, "LPUSH", "asynq:{emails}:active", "held", "lost")
+	do(t, client, "ZADD", "asynq:{emails}:lease", time.Now().Add(time.Hour).Unix(), "held", time.Now().Add(-time.Hour).Unix(), "lost")
+	source, err := redissource.NewAsynq(client, redissource.AsynqConfig{})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]counts{"emails": {2, 1}}, countsOf(t, source))
+}
+
 func TestAsynqServersThatCannotBeReadAreUnknown(t *testing.T) {
 	client := startRedis(t)
 	addAsynqTask(t, client, "emails")

@@ -111,6 +111,14 @@ func TestBullMQDump(t *testing.T) {
 	assert.Equal(t, counts{2, 0}, countsOf(t, source)["capped"], "dead workers' jobs must not hold the limit against a wake")
 }
 
+func TestBullMQ5KeepsPausedJobsInAListOfTheirOwn(t *testing.T) {
+	store := openBullMQ(t, "emails")
+	do(t, store.client, "HSET", "bull:emails:meta", "version", "bullmq:5.81.6", "paused", 1)
+	do(t, store.client, "LPUSH", "bull:emails:paused", 1, 2)
+	depth := depthsOf(t, newBullMQ(t, store.client, "emails"))["emails"]
+	assert.Equal(t, [2]int64{0, 2}, [2]int64{depth.Queued, depth.Other["paused"]})
+}
+
 func TestBullMQGlobalRateLimit(t *testing.T) {
 	client := startRedis(t)
 	loadDump(t, client, "bullmq-6.9")

@@ -8,7 +8,7 @@ import (
 )
 
 // maxListPages lets a read go through some 20,000 delayed tasks.
-const maxListPages = 40
+const maxListPages = 80
 
 //go:embed celery_page.lua
 var celeryPageScript string

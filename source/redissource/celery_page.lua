@@ -1,7 +1,7 @@
 -- Reads the ETAs of a list's messages from the index ARGV[1] on, until a limit is passed.
 local list, from = KEYS[1], tonumber(ARGV[1])
 
-local MAX_MESSAGES, MAX_BYTES, MAX_BATCH = 500, 1e6, 32
+local MAX_MESSAGES, MAX_BYTES, MAX_BATCH = 250, 1e6, 32
 
 local etas, read, bytes = {}, 0, 0
 while read < MAX_MESSAGES and bytes < MAX_BYTES do

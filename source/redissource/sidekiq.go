@@ -112,12 +112,13 @@ func (s *sidekiq) readDue(ctx context.Context, server *server) (map[string]due.C
 		Step  int
 		Jobs  int64
 	}
-	replies, err := runJSON[luaList[sample]](ctx, server, dueScript+sidekiqQueueOfScript+sidekiqDueScript, dueCall("Sidekiq's scheduled jobs", s.keys("schedule", "retry"), 1))
+	replies, err := runJSON[luaList[sample]](ctx, server, dueScript+sidekiqQueueOfScript+sidekiqDueScript,
+		dueCall("Sidekiq's scheduled jobs", s.keys("schedule"), 1), dueCall("Sidekiq's retries", s.keys("retry"), 1))
 	if err != nil {
 		return nil, err
 	}
 	byQueue := map[string]due.Counts{}
-	for _, sample := range replies[0] {
+	for _, sample := range slices.Concat(replies...) {
 		counts := byQueue[sample.Queue]
 		counts[sample.Step] += sample.Jobs
 		byQueue[sample.Queue] = counts

@@ -1,5 +1,5 @@
 -- Only a job's payload names its queue, so each step's jobs are shared out by a sample of them.
-local MAX_SAMPLES, MAX_BYTES = 200, 1e6
+local MAX_SAMPLES, MAX_BYTES = 100, 1e6
 
 local due, bytes = {}, 0
 for _, set in ipairs(KEYS) do

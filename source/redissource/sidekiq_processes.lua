@@ -1,7 +1,7 @@
 -- Reads the heartbeats of the first of the processes in KEYS, until a limit is passed.
 local prefix, queues = ARGV[1], {unpack(ARGV, 2)}
 
-local MAX_STEPS, MAX_BYTES = 600, 1e6
+local MAX_STEPS, MAX_BYTES = 300, 1e6
 -- A running job's record ends with its start, and this much of it is enough to find that.
 local TAIL_BYTES = 40
 

@@ -29,6 +29,7 @@ func (d dueSteps) Scan(value any) error {
 	var text []byte
 	switch value := value.(type) {
 	case nil:
+		*d.jobs = nil
 		return nil
 	case string:
 		text = []byte(value)

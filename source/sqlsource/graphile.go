@@ -20,7 +20,7 @@ type GraphileConfig struct {
 }
 
 // NewGraphile returns a source that reads the view "jobs" of Graphile Worker 0.16 or later on PostgreSQL.
-// It reports each task that has a ready or running job as a queue.
+// It reports each task that has a job that is running, ready or due soon as a queue.
 //
 // Graphile's named queues run one job at a time, so their other ready jobs are the state "blocked".
 // A dead worker's job is running for four hours, as Graphile itself holds. Finished jobs are deleted,
@@ -34,7 +34,7 @@ func NewGraphile(db *sql.DB, config GraphileConfig) (*Source, error) {
 		return nil, fmt.Errorf("sqlsource: GraphileConfig.ConcurrentJobs is %d: use a positive number, or 0 if workers have no local queue", config.ConcurrentJobs)
 	}
 	source, err := New(db, Config{
-		Query: strings.ReplaceAll(graphileDepth, "{schema}", schema),
+		Query: strings.NewReplacer(append(dueWords(0), "{schema}", schema)...).Replace(graphileDepth),
 		Args:  []any{jsonNames(config.Tasks), config.ConcurrentJobs},
 	})
 	if err != nil {
@@ -48,12 +48,15 @@ func NewGraphile(db *sql.DB, config GraphileConfig) (*Source, error) {
 // A lane is one locked job, or all the ready jobs of a task in one named queue or in none. A named queue's turn
 // goes to a held job of any task, or else to the first of the fleet's. One scan for both kinds of lane takes longer than two.
 const graphileDepth = `
-WITH lane AS (
-	SELECT task_identifier, queue_name, count(*) AS jobs, min(run_at) AS since, min(priority) AS priority,
-		NULL AS holder, NULL::timestamptz AS locked_at
-	FROM {schema}.jobs
-	WHERE locked_at IS NULL AND attempts < max_attempts AND run_at <= now()
-	GROUP BY task_identifier, queue_name
+WITH unlocked AS (
+	SELECT task_identifier, queue_name, CASE WHEN ready_at > now() THEN {due_step} END AS step, count(*) AS jobs, min(run_at) AS since, min(priority) AS priority
+	FROM {schema}.jobs, LATERAL (SELECT run_at AS ready_at) AS ready
+	WHERE locked_at IS NULL AND attempts < max_attempts AND run_at <= {horizon}
+	GROUP BY 1, 2, 3
+), lane AS (
+	SELECT task_identifier, queue_name, jobs, since, priority, NULL AS holder, NULL::timestamptz AS locked_at
+	FROM unlocked
+	WHERE step IS NULL
 	UNION ALL
 	SELECT task_identifier, queue_name, 1, CASE WHEN lapse < now() THEN lapse ELSE run_at END, priority,
 		CASE WHEN lapse >= now() THEN coalesce(locked_by, '') END, locked_at
@@ -66,9 +69,13 @@ WITH lane AS (
 	FROM lane, LATERAL (SELECT $1::text = '[]' OR $1::text::jsonb @> to_jsonb(task_identifier) AS wanted) AS fleet
 	WINDOW by_worker AS (PARTITION BY holder ORDER BY locked_at, priority, since),
 		by_turn AS (PARTITION BY queue_name ORDER BY holder IS NULL, NOT wanted, priority, since)
+), due AS (
+	SELECT task_identifier, json_object_agg(step, jobs)::text AS steps
+	FROM unlocked
+	WHERE step IS NOT NULL AND queue_name IS NULL AND ($1::text = '[]' OR $1::text::jsonb @> to_jsonb(task_identifier))
+	GROUP BY task_identifier
 )
-SELECT task_identifier AS queue, sum(jobs - running - blocked) AS queued, sum(running) AS running, sum(blocked) AS blocked,
-	extract(epoch FROM now() - min(since) FILTER (WHERE jobs > running + blocked)) AS oldest_seconds
-FROM counted
-WHERE wanted
+SELECT task_identifier AS queue, coalesce(sum(jobs - running - blocked), 0) AS queued, coalesce(sum(running), 0) AS running, coalesce(sum(blocked), 0) AS blocked,
+	extract(epoch FROM now() - min(since) FILTER (WHERE jobs > running + blocked)) AS oldest_seconds, min(steps) AS "` + columnDue + `"
+FROM (SELECT * FROM counted WHERE wanted) AS fleet FULL JOIN due USING (task_identifier)
 GROUP BY task_identifier`

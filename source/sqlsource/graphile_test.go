@@ -100,6 +100,15 @@ func TestGraphile(t *testing.T) {
 			"a worker passes over a task that it does not have")
 	})
 
+	t.Run("jobs that are due soon", func(t *testing.T) {
+		source := open(t, `INSERT INTO jobs (task_identifier, queue_name, run_at)
+			SELECT task, name, now() + interval '295 s' FROM unnest('{emails,emails,reports}'::text[], '{NULL,serial,NULL}'::text[]) AS job (task, name)`,
+		).source(t, sqlsource.GraphileConfig{Tasks: []string{"emails"}})
+		assert.Equal(t, map[string]core.QueueDepth{
+			"emails": {Queue: "emails", Other: map[string]int64{"blocked": 0}, Due: []core.DueJobs{{In: 5 * time.Minute, Jobs: 1}}},
+		}, depthsOf(t, source))
+	})
+
 	t.Run("prefetched jobs are queued", func(t *testing.T) {
 		store := open(t, `INSERT INTO jobs (task_identifier, locked_by, locked_at, run_at)
 			SELECT 'emails', pool, now(), now() - n * interval '1 hour' FROM (VALUES ('a', 5), ('b', 1)) AS pools (pool, jobs), generate_series(1, jobs) AS n`)

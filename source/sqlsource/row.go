@@ -19,6 +19,7 @@ const (
 	columnRunning = "running"
 	columnOldest  = "oldest_seconds"
 	columnEnded   = "ended_total"
+	columnDue     = "due steps" // for the package's own queries: no state can have this name
 
 	maxCount      = 1 << 53 // a float64 holds every whole number up to here
 	maxAgeSeconds = float64(math.MaxInt64 / time.Second)
@@ -35,6 +36,7 @@ type row struct {
 	columns []string
 	queue   sql.NullString
 	numbers []sql.NullFloat64 // by column
+	due     []core.DueJobs
 	targets []any
 }
 
@@ -52,6 +54,8 @@ func newRow(names []string) (*row, error) {
 		switch {
 		case slices.Index(r.columns, column) < i:
 			return nil, fmt.Errorf("the query has two columns named %.100q: give each its own name with AS", column)
+		case column == columnDue:
+			r.targets = append(r.targets, dueSteps{&r.due})
 		case !stateName.MatchString(column):
 			return nil, fmt.Errorf("column %.100q does not name a state: name it with AS, in letters, digits and underscores", column)
 		case column != columnOldest && ageName.MatchString(column):
@@ -72,7 +76,7 @@ func (r *row) scan(rows *sql.Rows) (core.QueueDepth, error) {
 	if !r.queue.Valid {
 		return core.QueueDepth{}, errors.New(`column "queue" is NULL: give those jobs a name with coalesce, or leave them out`)
 	}
-	depth := core.QueueDepth{Queue: r.queue.String, RunningUnknown: true}
+	depth := core.QueueDepth{Queue: r.queue.String, RunningUnknown: true, Due: r.due}
 	for i, column := range r.columns {
 		if err := setField(&depth, column, r.numbers[i]); err != nil {
 			return core.QueueDepth{}, fmt.Errorf("column %.100q of queue %.100q %w", column, depth.Queue, err)
@@ -86,7 +90,7 @@ func (r *row) scan(rows *sql.Rows) (core.QueueDepth, error) {
 
 func setField(depth *core.QueueDepth, column string, value sql.NullFloat64) (err error) {
 	switch column {
-	case columnQueue:
+	case columnQueue, columnDue:
 	case columnQueued:
 		depth.Queued, err = toCount(value)
 	case columnRunning:

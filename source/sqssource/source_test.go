@@ -113,6 +113,15 @@ func TestMaxParallelIsACeilingOnDemand(t *testing.T) {
 	}
 }
 
+func TestWorkersThatDeleteOnReceiptHideTheirJobs(t *testing.T) {
+	config := sqssource.Config{Queues: []sqssource.Queue{{URL: emailsURL}}, DeletesOnReceipt: true}
+	source, err := sqssource.New(serve(t, http.StatusOK, "", attributes(5, 2, 0)).config(), config)
+	require.NoError(t, err)
+	depths, err := source.Depth(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []core.QueueDepth{{Queue: "emails", Queued: 7, RunningUnknown: true, Other: map[string]int64{"delayed": 0}}}, depths)
+}
+
 func TestOnlyAFIFOQueueWithoutACeilingIsDoubted(t *testing.T) {
 	source, err := sqssource.New(serve(t, http.StatusOK, "", "").config(), sqssource.Config{Queues: []sqssource.Queue{
 		{Name: "emails"}, {Name: "few.fifo", MaxParallel: 2}, {Name: "open.fifo"},

@@ -48,12 +48,19 @@ func BenchmarkAgainstTheRelease(b *testing.B) {
 		SELECT uuidv7(), 'host', n, '12.40.0', '24', 3600, true, true, true, false, false, jsonb_build_array(jsonb_build_object('id', uuidv7(), 'queue', 'emails',
 			'localConcurrency', 1, 'batchSize', 1, 'pollingIntervalSeconds', 2, 'active', 1, 'lastFetchedOn', now(), 'lastJobEndedOn', now(), 'options', '{}'::jsonb))
 		FROM generate_series(1, 500) AS n`)
+	graphile := boss.openGraphile(b)
+	graphile.must(b, "add", "emails", "slow", nil)
+	graphile.execute(b, `INSERT INTO {schema}._private_jobs (task_id, run_at, locked_at, locked_by)
+		SELECT id, now() + delay, CASE state WHEN 2 THEN now() END, CASE state WHEN 2 THEN n END FROM {schema}._private_tasks, `+jobs+` WHERE ended IS NULL`)
 	boss.execute(b, "VACUUM ANALYZE")
 
-	for _, library := range []string{"river", "pg-boss"} {
-		for _, maxQueued := range []string{"0", "10000"} {
+	for library, limits := range map[string][]string{"river": {"0", "10000"}, "pg-boss": {"0", "10000"}, "graphile": {"0"}} {
+		for _, maxQueued := range limits {
 			b.Run(library+"/MaxQueued="+maxQueued, func(b *testing.B) {
 				args := []string{library, boss.url, boss.schema, maxQueued}
+				if library == "graphile" {
+					args[2] = graphile.schema
+				}
 				readNow, readReleased := startTimer(b, now, args), startTimer(b, filepath.Join(release, "released"), args)
 				var nows, releases []time.Duration
 				for b.Loop() {

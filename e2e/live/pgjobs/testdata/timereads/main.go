@@ -29,7 +29,10 @@ func main() {
 	db := must(sql.Open("pgx", os.Args[2]+"&default_query_exec_mode=cache_describe"))
 	schema, maxQueued := os.Args[3], must(strconv.Atoi(os.Args[4]))
 	source := must(sqlsource.NewRiver(db, sqlsource.RiverConfig{Schema: schema, MaxQueued: maxQueued}))
-	if os.Args[1] == "pg-boss" {
+	switch os.Args[1] {
+	case "graphile":
+		source = must(sqlsource.NewGraphile(db, sqlsource.GraphileConfig{Schema: schema}))
+	case "pg-boss":
 		source = must(sqlsource.NewPgBoss(db, sqlsource.PgBossConfig{Schema: schema, MaxQueued: maxQueued}))
 	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
