@@ -122,8 +122,8 @@ type queueEstimate struct {
 	// blocked is the running jobs that have lasted so far past the mean that their slots cannot be counted on.
 	blocked float64
 	// wait is that of the first queued job. Backlog says that it waits for a slot.
-	wait              float64
-	backlog, unserved bool
+	wait                        float64
+	waitGrew, backlog, unserved bool
 	// cappedFor is how long the store's count has stood at its limit, if capped.
 	capped    bool
 	cappedFor float64

@@ -20,7 +20,7 @@ const (
 // A level is the throughput of a full fleet over some time, in jobs of its busiest queue.
 type level struct {
 	queue string
-	// fewest and most are the instances at work, and running is the jobs at its beginning.
+	// fewest and most are the slots at work, and running is the jobs at its beginning.
 	fewest, most, running float64
 	seconds, jobs         float64
 	// scaled is the jobs that would have ended if that queue had had all the slots.
@@ -41,12 +41,12 @@ func (l level) followedBy(later level) level {
 	return later
 }
 
-// isWhole says that the level has outlasted a round of jobs. Those that began together end together.
+// isWhole says that the level has outlasted two rounds of jobs. Those that began together end together, so one could be half off.
 // In a collapse few end, so it is also enough that four rounds were due at the speed of the best level.
 func (l level) isWhole(best level) bool {
-	const dueRounds = 4
+	const rounds, dueRounds = 2, 4
 	return l.seconds >= recentSeconds && l.jobs > 0 &&
-		(l.jobs >= l.running || best.jobs > 0 && l.seconds*best.jobs/best.seconds/max(best.running, 1) >= dueRounds)
+		(l.jobs >= rounds*l.running || best.jobs > 0 && l.seconds*best.jobs/best.seconds/max(best.running, 1) >= dueRounds)
 }
 
 // payoff is positive if the larger fleet surely gained over half of the throughput that its size promised, on a
@@ -69,17 +69,21 @@ type bottleneck struct {
 	best, whole, open level
 	// cutFrom is the level that led to the cap, until the capped fleet has been compared with it.
 	cutFrom level
-	// cap is in instances, or 0.
-	cap                 float64
+	// cap is in slots, of which an instance has each. It is 0 if there is none.
+	cap, each           float64
 	cappedAt, pressedAt float64
 }
 
 // limit applies the cap. Junior says that older sizers may know of one that this has yet to find.
 func (b *bottleneck) limit(d decision, f fleetEstimate, junior bool) decision {
-	if junior && f.seen && f.anyQueue(isLate) && comparable*f.serving <= b.open.most { // nothing else shrinks a late fleet
-		b.capAt(f.serving, f.at)
+	busiest, p := f.busiestQueue()
+	if p.full {
+		b.each = p.slots.Value
 	}
-	if b.measure(f) {
+	if atWork := f.serving * b.each; junior && p.full && f.anyQueue(isLate) && comparable*atWork <= b.open.most { // nothing else shrinks a late fleet
+		b.capAt(atWork, f.at)
+	}
+	if b.measure(f, busiest, p) {
 		b.judge(f)
 	}
 	if b.cap == 0 || f.at-b.pressedAt > capLife {
@@ -89,33 +93,32 @@ func (b *bottleneck) limit(d decision, f fleetEstimate, junior bool) decision {
 	if !f.anyQueue(inBacklog) { // a probe would show nothing
 		b.cappedAt = f.at
 	}
-	limit := roundUp(math.Round(b.cap) * math.Pow(probeGrowth, math.Floor((f.at-b.cappedAt)/probeEvery)))
+	limit := roundUp(b.instances() * math.Pow(probeGrowth, math.Floor((f.at-b.cappedAt)/probeEvery)))
 	if d.instances > limit {
 		b.pressedAt, d.bottleneck = f.at, true
 	}
 	return d.atMost(limit, Bottleneck)
 }
 
-func (b *bottleneck) capAt(instances, at float64) {
-	b.cap, b.cappedAt, b.pressedAt = max(instances, 1), at, at
-}
+func (b *bottleneck) capAt(slots, at float64) { b.cap, b.cappedAt, b.pressedAt = slots, at, at }
+
+func (b *bottleneck) instances() float64 { return max(math.Round(b.cap/b.each), 1) }
 
 // measure adds a read to the open level, and reports whether that made it whole.
-func (b *bottleneck) measure(f fleetEstimate) bool {
-	busiest, share := f.busiestQueue()
-	l := &b.open
+func (b *bottleneck) measure(f fleetEstimate, busiest queueEstimate, p poolEstimate) bool {
+	l, slots, share := &b.open, f.serving*b.each, max(busiest.running, 1)/max(p.running, 1)
 	switch {
-	case !f.anyQueue(inBacklog) || f.revised():
+	case !f.anyQueue(inBacklog):
 		b.best, b.whole, b.open, b.cutFrom = level{}, level{}, level{}, level{}
 		return false
-	case share == 0 || f.serving == 0:
+	case !p.full || slots == 0:
 		*l = level{}
 		return false
-	case l.queue != busiest.name || l.most == 0 || platformRounding*f.serving < l.most || f.serving > 2*l.fewest:
-		*l = level{queue: busiest.name, fewest: f.serving, most: f.serving, running: busiest.running}
+	case l.queue != busiest.name || l.most == 0 || platformRounding*slots < l.most || slots > 2*l.fewest:
+		*l = level{queue: busiest.name, fewest: slots, most: slots, running: busiest.running}
 		return false
 	}
-	l.fewest, l.most = min(l.fewest, f.serving), max(l.most, f.serving)
+	l.fewest, l.most = min(l.fewest, slots), max(l.most, slots)
 	l.seconds, l.jobs, l.scaled = l.seconds+f.interval, l.jobs+busiest.step.ended, l.scaled+busiest.step.ended/share
 	if !l.isWhole(b.best) {
 		return false
@@ -123,7 +126,7 @@ func (b *bottleneck) measure(f fleetEstimate) bool {
 	if b.whole.jobs > 0 && b.whole.isLike(*l) {
 		*l = b.whole.followedBy(*l)
 	}
-	b.whole, *l = *l, level{queue: l.queue, fewest: f.serving, most: f.serving, running: busiest.running}
+	b.whole, *l = *l, level{queue: l.queue, fewest: slots, most: slots, running: busiest.running}
 	return true
 }
 
@@ -131,7 +134,7 @@ func (b *bottleneck) measure(f fleetEstimate) bool {
 func (b *bottleneck) judge(f fleetEstimate) {
 	now := b.whole
 	switch {
-	case b.best.queue != now.queue || b.best.jobs == 0 || now.most <= max(b.best.most, math.Round(b.cap)):
+	case b.best.queue != now.queue || b.best.jobs == 0 || now.most <= b.best.most || b.cap > 0 && roundUp(now.most/b.each) <= int(b.instances()):
 		// If throughput fell with the cut, there is no bottleneck: the jobs had become longer.
 		if b.best = now; b.cutFrom.queue == now.queue && b.cutFrom.jobs > 0 {
 			if b.cutFrom.throughput() > now.throughput()*math.Sqrt(b.cutFrom.fewest/now.most) {
@@ -145,7 +148,7 @@ func (b *bottleneck) judge(f fleetEstimate) {
 			b.capAt(max(b.cap, 2*now.most), f.at)
 		}
 	case payoff(b.best, now) < 0 && (b.cap > 0 || f.anyQueue(isLate)): // until jobs are late, a false alarm costs more than it could save
-		// So many instances would give that throughput at the best level's speed.
+		// So many slots would give that throughput at the best level's speed.
 		if b.cap == 0 {
 			b.cutFrom = now
 		}
@@ -153,14 +156,14 @@ func (b *bottleneck) judge(f fleetEstimate) {
 	}
 }
 
-// busiestQueue returns the queue of a full pool that runs the most jobs, and its share of the pool's. That is 0 if there is none.
-func (f fleetEstimate) busiestQueue() (busiest queueEstimate, share float64) {
+// busiestQueue returns the queue of a full pool that runs the most jobs, with that pool. Both are zero if there is none.
+func (f fleetEstimate) busiestQueue() (busiest queueEstimate, pool poolEstimate) {
 	for _, p := range f.pools {
 		for _, q := range p.queues {
 			if p.full && q.counted && (q.running > busiest.running || q.running == busiest.running && q.queued > busiest.queued) {
-				busiest, share = q, max(q.running, 1)/max(p.running, 1)
+				busiest, pool = q, p
 			}
 		}
 	}
-	return busiest, share
+	return busiest, pool
 }

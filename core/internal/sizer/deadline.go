@@ -24,7 +24,7 @@ type supply struct {
 	working, age float64
 	// starting has further slots, each with the seconds until they are ready, soonest first.
 	starting []point
-	// lead is the seconds until a new instance is ready, and lag those until one that is given up stops.
+	// lead is the seconds until a new instance is ready, and lag the least until one that is given up stops.
 	lead, lag   float64
 	secondStart float64
 }
@@ -33,7 +33,7 @@ type supply struct {
 func newSupply(f fleetEstimate, p poolEstimate, q queueEstimate, share, lead float64, settings *Settings) supply {
 	s := supply{
 		now: f.at, working: q.running - q.blocked, age: q.runningAge,
-		lead: lead, lag: settings.signalDelay() + settings.PlatformHold, secondStart: variedJobs,
+		lead: lead, lag: ingestion + settings.PlatformHold, secondStart: variedJobs,
 	}
 	counted := p.running
 	if p.pause != 0 { // the running jobs do not show the slots at work

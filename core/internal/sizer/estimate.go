@@ -21,7 +21,7 @@ const (
 // An estimator remembers what the reads have shown of the queues, the slots and the instances.
 type estimator struct {
 	settings  *Settings
-	at        float64 // of the latest read
+	first, at float64 // the times of the first and the latest read
 	queues    map[string]*queue
 	ordered   []*queue // by name, so that sums come out the same each time
 	pools     map[string]*pool
@@ -29,7 +29,7 @@ type estimator struct {
 }
 
 func newEstimator(settings *Settings, at float64) *estimator {
-	return &estimator{settings: settings, at: at, queues: map[string]*queue{}, pools: map[string]*pool{}, instances: newInstances(settings)}
+	return &estimator{settings: settings, first: at, at: at, queues: map[string]*queue{}, pools: map[string]*pool{}, instances: newInstances(settings)}
 }
 
 func (e *estimator) estimate(read Read) fleetEstimate {
@@ -50,7 +50,7 @@ func (e *estimator) estimate(read Read) fleetEstimate {
 	for _, p := range pools {
 		probed := f.followed && p.probe(f.at, e.instances.asks.latest().value)
 		_, slots, _ := p.told()
-		estimate := p.observe(f.at, f.lead.Value, count, slots)
+		estimate := p.observe(f.at, f.interval, f.lead.Value, count, slots)
 		estimate.revised = estimate.revised || probed
 		f.pools = append(f.pools, estimate)
 	}
@@ -91,7 +91,7 @@ func (e *estimator) distribute(read Read) {
 			}
 		}
 		if e.queues[name] == nil {
-			e.queues[name], changed = newQueue(name, e.settings, e.at), true
+			e.queues[name], changed = newQueue(name, e.settings, e.first, e.at), true
 		}
 		if q := e.queues[name]; name == overflow {
 			q.told = merge(q.told, depth)
@@ -157,7 +157,10 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 
 	if e.instances.spokeAt > f.at { // the fleet is some other sizer's doing
 		if !counted {
-			f.serving = float64(e.settings.granted(roundUp(filled)))
+			f.serving = float64(e.settings.Min)
+			for _, p := range f.pools {
+				f.serving = max(f.serving, float64(roundUp(p.running/p.slots.Value)))
+			}
 		}
 		e.instances.asks = asks{{math.Inf(-1), f.serving}}
 	}

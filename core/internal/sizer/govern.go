@@ -88,7 +88,11 @@ func followPlan(n need, f fleetEstimate) decision {
 // jobs would still be late when more came. So the estimates are wrong, and the fleet grows whatever they say.
 func growWhileLate(d decision, f fleetEstimate) decision {
 	staysLate := func(q queueEstimate) bool {
-		return isLate(q) && q.recent.ended > 0 && q.queued > q.recent.ended*max(q.target, f.lead.Value+shortestDrain)
+		pace := q.recent.ended
+		if !q.counted { // ended jobs are then inferred from the very estimates that are in doubt
+			pace -= q.recent.arrived
+		}
+		return isLate(q) && q.recent.ended > 0 && q.queued > pace*max(q.target, f.lead.Value+shortestDrain)
 	}
 	if !f.followed || f.askedFor() < f.lead.Value+recentSeconds || !f.anyQueue(staysLate) {
 		return d

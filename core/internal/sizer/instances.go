@@ -137,7 +137,7 @@ func (f *instances) headcount(at, workers float64, counted bool, draining float6
 		f.learnWorkersEach(at, workers)
 		return headcount{workers / f.workersEach, workers / f.workersEach, workers / f.workersEach, true}
 	}
-	count := headcount{most: math.Inf(1), sure: at-f.followedFrom() > f.lead().Value}
+	count := headcount{most: math.Inf(1), sure: at-f.followedFrom() > f.sureStart()}
 	count.likely, _ = f.asks.since(at - f.lead().Value)
 	if from := at - f.sureStart(); from > f.unheardAt {
 		count.fewest, _ = f.asks.since(from)

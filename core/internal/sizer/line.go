@@ -5,6 +5,9 @@ import "slices"
 // maxCohorts bounds a line's memory. At one for each read, the first merge comes after eight minutes.
 const maxCohorts = 48
 
+// crumb is the part of a job that rounding may leave.
+const crumb = 1e-6
+
 // A cohort is the jobs that joined a line between two reads.
 type cohort struct{ at, jobs float64 }
 
@@ -45,7 +48,6 @@ func (l *line) mergeClosest(now float64) {
 
 // leave takes jobs from the front, and returns the time that they spent in the line.
 func (l *line) leave(at, jobs float64) (seconds float64) {
-	const crumb = 1e-6 // of a job, left by rounding
 	c, gone := *l, 0
 	for ; gone < len(c); gone++ {
 		n := max(min(jobs, c[gone].jobs), 0)
@@ -59,7 +61,14 @@ func (l *line) leave(at, jobs float64) (seconds float64) {
 }
 
 // keep leaves only the newest jobs.
-func (l *line) keep(jobs float64) { l.leave(0, l.jobs()-jobs) }
+func (l *line) keep(jobs float64) {
+	c, first := *l, len(*l)
+	for ; first > 0 && jobs > crumb; first-- {
+		c[first-1].jobs = min(c[first-1].jobs, jobs)
+		jobs -= c[first-1].jobs
+	}
+	*l = slices.Delete(c, 0, first)
+}
 
 // olderThan is the jobs that have been in the line for over so many seconds, with all their time in it.
 func (l line) olderThan(now, seconds float64) (old Work) {

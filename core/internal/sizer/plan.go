@@ -62,7 +62,7 @@ func planPool(f fleetEstimate, p poolEstimate, settings *Settings) (n need) {
 		n.steady = spendSlack(n.steady, max(float64(f.size()), p.running/each), waited/slack)
 	}
 	if waitingWork > 0 {
-		n.backlog, n.feared = measureBeforeBuying(sure/each, feared/each, slack-waited > f.lead.Value, p), feared/each
+		n = measureBeforeBuying(need{steady: n.steady, backlog: sure / each, feared: feared / each}, slack-waited > f.lead.Value, p)
 	}
 	if forecast > 0 {
 		n.forecast = (steady + forecast) / each
@@ -107,19 +107,20 @@ func spendSlack(instances, size, slackUsed float64) float64 {
 
 // measureBeforeBuying adds only a few instances for what rests on a guess, at the jobs' length or at an instance's slots.
 // It adds none while there is time to see some jobs end first.
-func measureBeforeBuying(sure, feared float64, timeToMeasure bool, p poolEstimate) float64 {
+func measureBeforeBuying(n need, timeToMeasure bool, p poolEstimate) need {
 	atWork := 0.0 // of late, so that new instances are seen at work before more are added
 	for _, q := range p.queues {
 		atWork += min(q.running, q.recent.busy) / p.slots.Value
 	}
 	limit := atWork + guessedInstances
 	if p.slots.From == Guessed && !p.full {
-		sure = min(sure, limit)
+		n.steady, n.backlog = min(n.steady, limit), min(n.backlog, limit)
 	}
 	if timeToMeasure {
 		limit = max(atWork, 1)
 	}
-	return max(sure, min(feared, limit))
+	n.backlog = max(n.backlog, min(n.feared, limit))
+	return n
 }
 
 // slotsForForecast is for jobs that will arrive before an instance asked for at the next read is ready. It is 0 where

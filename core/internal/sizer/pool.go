@@ -62,7 +62,7 @@ func (p *pool) told() (workers, slots float64, known bool) {
 }
 
 // observe updates the pool's queues, and then what they show of the slots.
-func (p *pool) observe(at, lead float64, count headcount, toldSlots float64) poolEstimate {
+func (p *pool) observe(at, interval, lead float64, count headcount, toldSlots float64) poolEstimate {
 	before := p.slots.Value
 	if toldSlots > 0 && count.most > 0 {
 		p.slots = Estimate{toldSlots / count.most, FromStore}
@@ -90,7 +90,7 @@ func (p *pool) observe(at, lead float64, count headcount, toldSlots float64) poo
 		p.probedAt = at
 	}
 	if p.moved = p.moved && e.full; p.moved && e.deadClaims == 0 {
-		p.learnFromFullFleet(e, count)
+		p.learnFromFullFleet(e, interval, count)
 	} else {
 		p.full = p.full[:0]
 	}
@@ -136,13 +136,13 @@ func (p *pool) accountedFor() (running, unmeasured float64, backlog bool) {
 }
 
 // learnFromFullFleet takes a read in which every slot that could take a job had one.
-func (p *pool) learnFromFullFleet(e poolEstimate, count headcount) {
+func (p *pool) learnFromFullFleet(e poolEstimate, interval float64, count headcount) {
 	if !p.latest.full || count.fewest == 0 {
 		return
 	}
-	ended, interval := 0.0, 0.0
-	for i, q := range e.queues {
-		ended, interval = ended+q.step.ended, p.queues[i].history.rates(0).at
+	ended := 0.0
+	for _, q := range e.queues {
+		ended += q.step.ended
 	}
 	p.full = append(p.full[max(len(p.full)-2*fullReads+1, 0):], fullRead{e.running, ended / interval})
 	var mean fullRead
@@ -153,7 +153,7 @@ func (p *pool) learnFromFullFleet(e poolEstimate, count headcount) {
 	level, brief := e.running == p.latest.running, mean.running < briefJob*mean.throughput
 	switch {
 	case p.slots.From == FromStore || e.running == 0:
-	case !count.sure && mean.throughput == 0: // a fleet that was found with its jobs may have no live worker at all
+	case mean.throughput == 0 && (!count.sure || e.running < count.fewest): // the claims may be all that is left of a fleet
 	case level:
 		p.confirm(e.running, count)
 	case !brief && len(p.full) >= fullReads && math.Abs(e.running-mean.running) < (platformRounding-1)*mean.running:
@@ -194,6 +194,9 @@ func (p *pool) load() (running float64) {
 // probe raises a belief that no full fleet has confirmed, since only shrinking can tell whether it is too low.
 // The size then falls, until jobs wait and show the truth.
 func (p *pool) probe(at, size float64) bool {
+	if p.slots.From == FromSetting && p.slots.Value > p.stated && p.load() > platformRounding*p.stated*size {
+		p.slots.From = Guessed // the last probe has shown the user's word to be too low
+	}
 	next := gentleProbe()
 	if p.slots.From == Guessed {
 		next = quickProbe()

@@ -24,7 +24,7 @@ const (
 
 // holds remembers the needs of the last minutes.
 type holds struct {
-	steady, recentSteady, planned, filled, useful peaks
+	steady, recentSteady, forecast, planned, filled, useful peaks
 	// resumedAt is the time of the first read after a gap.
 	resumedAt float64
 }
@@ -40,10 +40,11 @@ func (h *holds) shrinkWithCare(d decision, f fleetEstimate, planned need, settin
 		h.forRunningJobs(f, interruption, settings),
 		h.forStartingAndLate(f, settings),
 		h.whileInDoubt(f),
+		h.forecast.hold(f.at, planned.forecast, recentSeconds), // a batch takes a while to arrive
 		h.planned.hold(f.at, float64(d.instances), settings.Hold-settings.PlatformHold),
 	)
 	d = d.atLeast(roundUp(min(least, size)), Held)
-	if float64(d.instances) > worthShrinking*size {
+	if float64(d.instances) > worthShrinking*size && !f.revised() {
 		d = d.atLeast(f.size(), Held)
 	}
 	return d
@@ -68,7 +69,8 @@ func interruptionHold(f fleetEstimate, settings *Settings) (seconds float64) {
 // then goes to the recent need in one step, since each step interrupts jobs. The platform's own hold counts towards this one.
 func (h *holds) forReturningLoad(f fleetEstimate, planned need, interruption float64, settings *Settings) float64 {
 	restart := max(restartShare*(f.lead.Value-settings.signalDelay()), minHold) - settings.PlatformHold
-	held, recent := h.steady.hold(f.at, planned.steady, restart+interruption), h.recentSteady.hold(f.at, planned.steady, restart)
+	load := planned.steady + leftToQueue*min(math.Floor(planned.steady), 1) // or the fleet would go up and down around a load that nearly fits
+	held, recent := h.steady.hold(f.at, load, restart+interruption), h.recentSteady.hold(f.at, load, restart)
 	if math.Ceil(held) <= worthShrinking*float64(f.size()) {
 		return recent
 	}
@@ -79,7 +81,7 @@ func (h *holds) forReturningLoad(f fleetEstimate, planned need, interruption flo
 func (h *holds) forRunningJobs(f fleetEstimate, interruption float64, settings *Settings) float64 {
 	filled, _ := f.filled()
 	atRisk := func(q queueEstimate) bool {
-		return q.running > 0 && (q.job.Value > briefEnough || q.job.From == Unknown)
+		return q.running > 0 && (q.job.Value > briefEnough || q.job.From == Unknown || q.job.From == FromSetting)
 	}
 	if settings.Drains || !f.anyQueue(atRisk) {
 		filled = 0
@@ -87,12 +89,13 @@ func (h *holds) forRunningJobs(f fleetEstimate, interruption float64, settings *
 	return h.filled.hold(f.at, filled, tailShare*interruption-settings.PlatformHold)
 }
 
-// forStartingAndLate keeps what could have work while instances are starting or jobs are late.
-// Jobs that were just taken may be in no count, so it looks back a little.
+// forStartingAndLate keeps what could have work while instances are starting, or the wait is growing or past the target.
+// Jobs that were just taken may be in no count, so it looks back a little. A platform with a hold of its own must be told ahead.
 func (h *holds) forStartingAndLate(f fleetEstimate, settings *Settings) float64 {
+	fallingBehind := func(q queueEstimate) bool { return isLate(q) || q.backlog && q.waitGrew }
 	_, useful := f.filled()
 	useful = h.useful.hold(f.at, useful, countLag)
-	if f.isStarting() && useful > f.serving || f.anyQueue(isLate) && settings.PlatformHold == 0 {
+	if f.isStarting() && useful > f.serving || f.anyQueue(fallingBehind) && settings.PlatformHold == 0 {
 		return useful
 	}
 	return 0

@@ -1,0 +1,83 @@
+package sizer
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestKnowingALengthNeverDoesWorse(t *testing.T) {
+	unknown := newWorld().batch(0, 0, 400, 600).until(1200)
+	stated := newWorld().batch(0, 0, 400, 600)
+	stated.settings.JobDuration = 600
+	assert.True(t, unknown.inTime(), unknown)
+	assert.LessOrEqual(t, stated.until(1200).p95(), unknown.p95())
+}
+
+func TestOneQuickJobSaysLittleOfThoseBehindIt(t *testing.T) {
+	w := newWorld().batch(-1, 0, 1, 0.1).batch(0, 0, 400, 600).until(1200)
+	assert.LessOrEqual(t, w.p95(), 200.0)
+}
+
+func TestAWrongLengthIsCorrected(t *testing.T) {
+	told := newWorld().batch(0, 0, 3000, 3).until(600)
+	for _, stated := range []float64{0.3, 30} {
+		w := newWorld().batch(0, 0, 3000, 3)
+		w.settings.JobDuration = stated
+		assert.True(t, w.until(600).inTime(), w)
+		assert.Less(t, w.minutes, 1.2*told.minutes)
+		assert.InEpsilon(t, 3, w.troubles[WrongJobDuration].Found, 0.3)
+	}
+}
+
+func TestJobsThatBecomeLongerStayInTime(t *testing.T) {
+	w := newWorld().load(-warmUp, 600, 20, 5).load(600, 3600, 80, 20).until(2400)
+	assert.True(t, w.inTime(), w)
+	assert.NotContains(t, w.troubles, AtBottleneck)
+}
+
+func TestAStallIsNotALongerJob(t *testing.T) {
+	w := newWorld().steady(30, 1)
+	before := w.until(600).desired
+	w.speed, w.peak = func(float64) float64 { return 0 }, 0
+	w.until(645).speed = nil
+	assert.True(t, w.until(1200).inTime(), w)
+	assert.LessOrEqual(t, w.peak, before+3)
+}
+
+func TestOneSlowJobBlocksItsSlotAndNoMore(t *testing.T) {
+	w := newWorld()
+	w.slots, w.settings.Slots = 1, 1
+	w.steady(0.6, 0.2).batch(300, 0, 1, 1200).until(1200)
+	assert.True(t, w.inTime(), w)
+	assert.LessOrEqual(t, w.peak, 6)
+}
+
+func TestWithoutAnEndedCountTheDrainBoundsTheLength(t *testing.T) {
+	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 })
+	w.batch(0, 0, 5000, 0.5).until(900)
+	assert.True(t, w.inTime(), w)
+	assert.LessOrEqual(t, w.peak, 12)
+}
+
+func TestACountThatNeverMovesIsNoCount(t *testing.T) {
+	w := newWorld().tells(func(d *Depth) { d.Ended = 7 }).batch(0, 0, 5000, 0.5).until(900)
+	assert.LessOrEqual(t, w.peak, 12, w)
+}
+
+func TestTheStoresLengthIsUsedUntilOneIsMeasured(t *testing.T) {
+	w := newWorld().tells(func(d *Depth) { d.JobDuration = 600 }).batch(0, 0, 400, 600).until(10)
+	assert.Equal(t, Estimate{600, FromStore}, w.size.Queues[0].Job)
+	assert.Equal(t, 50, w.size.Instances)
+}
+
+func TestALineKeepsItsJobsAndTheirAgesInBoundedMemory(t *testing.T) {
+	var l line
+	for at := range 1000 {
+		l.join(float64(at), 2)
+	}
+	assert.Len(t, l, maxCohorts)
+	assert.InDelta(t, 500.5, l.olderThan(1000, 0).mean(), 1e-6)
+	assert.InEpsilon(t, 200*950, l.leave(1000, 200), 0.02)
+	assert.InDelta(t, 1800, l.jobs(), 1e-6)
+}

@@ -1,0 +1,143 @@
+package sizer
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// withSlots has a load that triples for a while, on workers of some slots that are said to have others.
+func withSlots(truth int, stated float64) *world {
+	w := newWorld()
+	w.slots, w.settings.Slots = truth, stated
+	return w.steady(50, 60).load(600, 1800, 100, 60)
+}
+
+func TestWrongOrMissingSlotsCostLittle(t *testing.T) {
+	for _, truth := range []int{2, 25} {
+		told := withSlots(truth, float64(truth)).until(3600)
+		for _, stated := range []float64{0, 8} {
+			t.Run(fmt.Sprintf("%d stated as %g", truth, stated), func(t *testing.T) {
+				w := withSlots(truth, stated).until(3600)
+				assert.True(t, w.inTime(), w)
+				assert.Less(t, w.minutes, 1.2*told.minutes)
+				assert.InEpsilon(t, truth, w.size.Queues[0].Slots.Value, 0.1)
+				assert.Equal(t, stated > 0, w.troubles[WrongSlots].Stated == 8)
+			})
+		}
+		assert.Empty(t, told.troubles)
+	}
+}
+
+func TestMoreRunningJobsAskForNoMoreInstances(t *testing.T) {
+	for _, slots := range []int{8, 12, 16} {
+		w := newWorld().batch(0, 0, 40_000, 5)
+		w.slots, w.settings.TargetWait = slots, 3600
+		assert.True(t, w.until(4000).inTime(), w)
+		assert.LessOrEqual(t, w.peak, 9)
+	}
+}
+
+func TestSlotsToSpareAreFoundByShrinking(t *testing.T) {
+	w := newWorld()
+	w.slots = 25
+	for at := 0.0; at < 7200; at += 60.0 / 94 { // so even that it never fills the slots which are stated
+		w.future = append(w.future, job{at, 60})
+	}
+	w.initial = 12
+	assert.Equal(t, 4, w.until(3600).desired, w)
+}
+
+func TestTheStoresSlotsAreUsedAtOnce(t *testing.T) {
+	w := newWorld()
+	w.slots = 25
+	w.tellingSlots(1).steady(90, 60).until(0)
+	assert.Equal(t, Estimate{25, FromStore}, w.size.Queues[0].Slots)
+	assert.LessOrEqual(t, w.desired, 5)
+}
+
+func TestAnInstanceMayRunSeveralWorkers(t *testing.T) {
+	w := newWorld().tellingSlots(4).steady(40, 5).load(600, 9000, 40, 5).until(3600)
+	assert.Equal(t, Estimate{8, FromStore}, w.size.Queues[0].Slots)
+	assert.LessOrEqual(t, w.desired, 12)
+}
+
+func TestAPlatformOutOfCapacityTeachesNoSlots(t *testing.T) {
+	for _, counted := range []bool{false, true} {
+		w := newWorld().steady(30, 20).load(0, 9000, 30, 20)
+		if w.room = 5; counted {
+			w.countingWorkers(1)
+		}
+		asked := w.until(900).desired
+		assert.Equal(t, asked, w.until(1800).desired, "it asks for no more while the last have not come")
+		assert.Equal(t, 8.0, w.size.Queues[0].Slots.Value)
+		assert.Contains(t, w.troubles, NotFollowing)
+	}
+}
+
+func TestNothingIsLearnedFromSizesThatNobodyHears(t *testing.T) {
+	w := newWorld().steady(30, 20).load(0, 9000, 30, 20)
+	w.edit = func(read *Read) bool {
+		read.Unheard = true
+		return true
+	}
+	w.until(3600)
+	assert.Equal(t, Estimate{8, FromSetting}, w.size.Queues[0].Slots)
+	assert.Equal(t, Estimate{60, FromSetting}, w.size.Startup)
+	assert.Empty(t, w.troubles)
+}
+
+func TestAFleetThatSomethingElseHasGrownIsNotTakenForMoreSlots(t *testing.T) {
+	w := newWorld().until(0)
+	w.deadJobs = 55 // to the store, they are long jobs on instances that were never asked for
+	assert.Equal(t, 7, w.until(120).desired)
+}
+
+func TestDeadWorkersClaimsBuyNothing(t *testing.T) {
+	for _, told := range []bool{false, true} {
+		w := newWorld().steady(90, 60)
+		if told {
+			w.tellingSlots(1)
+		}
+		before := w.until(1200).desired
+		w.deadJobs, w.peak, w.lowest = 500, 0, 100
+		w.until(4800)
+		assert.LessOrEqual(t, w.peak, before+3, w)
+		assert.GreaterOrEqual(t, w.lowest, 11, w)
+		assert.Contains(t, w.troubles, DeadClaims)
+		w.deadJobs = 0
+		assert.True(t, w.until(6000).inTime(), w)
+	}
+}
+
+func TestCrashingWorkersBuyNoMoreOnceTheirClaimsPileUp(t *testing.T) {
+	w := newWorld().steady(90, 60).batch(600, 0, 2000, 60).until(0)
+	w.crashing = true
+	early := w.until(300).desired
+	assert.Equal(t, early, w.until(1800).desired, w)
+	assert.Less(t, early, 30)
+}
+
+func TestSlotsThatIdleBetweenFetchesAreNotFree(t *testing.T) {
+	// Each job holds its slot for 2 s, and the store never sees one running.
+	w := newWorld().tells(func(d *Depth) { d.Running = 0 }).batch(0, 0, 2000, 2).until(900)
+	assert.True(t, w.inTime(), w)
+	assert.LessOrEqual(t, w.peak, 20)
+}
+
+func TestAStartupIsMeasured(t *testing.T) {
+	w := newWorld().steady(20, 10).load(600, 1800, 60, 10)
+	w.startup, w.settings.TargetWait = 240, 320
+	assert.True(t, w.until(2400).inTime(), w)
+	assert.Equal(t, Measured, w.size.Startup.From)
+	assert.InDelta(t, 240, w.size.Startup.Value, 15)
+	assert.InDelta(t, 8, w.size.Queues[0].Slots.Value, 0.1)
+	assert.Contains(t, w.troubles, WrongStartup)
+}
+
+func TestAnOverdueInstanceShowsTheStartupToBeLonger(t *testing.T) {
+	w := newWorld().batch(0, 0, 2000, 5)
+	w.startup = 400
+	assert.InDelta(t, 260, w.until(300).size.Startup.Value, 20)
+}
