@@ -1,4 +1,4 @@
-.PHONY: bench figures live loop test e2e tools
+.PHONY: bench figures figures-quick live loop test e2e tools
 
 test:
 	./test.sh
@@ -16,6 +16,10 @@ figures:
 	go test ./cmd/internal/simulate -run Pinned -update
 	go run ./cmd/internal/figures $(TABLES)
 
+# The same goals under the Wait policy on a fifth of the seeds, for use while tuning. It writes nothing.
+figures-quick:
+	go run ./cmd/internal/figures -quick $(or $(TABLES),random wrong hard named)
+
 # Holds the simulator to real River workers in a closed loop, and writes that table. It takes over ten minutes.
 loop:
 	@e2e/install-tools.sh postgresql
@@ -30,4 +34,5 @@ bench:
 	cd e2e && go test -count=1 -v -run Heap -bench . -benchtime 1x ./bench
 	cd e2e && go test -run '^$$' -tags live -bench . -benchtime 21x -timeout 30m ./live/pgjobs
 	go test -run '^$$' -bench RedisHold -benchtime 21x ./source/redissource
+	go test -run '^$$' -bench . ./core/internal/sizer
 	go test -run '^$$' -bench 'TwoHours|TuneAnHour' -benchtime 1x ./cmd/...

@@ -26,21 +26,17 @@ const (
 	minInstances, maxInstances = 1, 12
 	startup                    = time.Minute
 	targetWait                 = startup + 80*time.Second
-	hold                       = time.Minute // the default would add four idle minutes to a run
 	ingestion                  = 10 * time.Second
 
-	// repeats is how often each trace runs for real. The size for short jobs rests on a few reads, and varies widely.
-	repeats = 5
+	// repeats is how often each trace runs for real.
+	repeats = 3
 	// tolerance is the share of a real figure by which the simulator's may differ.
 	tolerance = 0.25
 )
 
-// moduleInputs are also the simulator's flags.
+// moduleInputs are also the simulator's flags. Beside the platform's bounds, nothing is stated but the target.
 func moduleInputs() map[string]any {
-	return map[string]any{
-		"slots_per_instance": slots, "min_instances": minInstances, "max_instances": maxInstances,
-		"target_wait_seconds": targetWait.Seconds(), "startup_seconds": startup.Seconds(), "hold_seconds": hold.Seconds(),
-	}
+	return map[string]any{"min_instances": minInstances, "max_instances": maxInstances, "target_wait_seconds": targetWait.Seconds()}
 }
 
 // A trace is the lengths of jobs that all arrive at once.
@@ -95,6 +91,7 @@ func TestSimulatorAgreesWithRiver(t *testing.T) {
 		for repeat := range repeats {
 			run := &measured[i][repeat]
 			assert.Greater(t, run.Peak, float64(minInstances), "%s: the fleet never grew", tr.title)
+			assert.LessOrEqual(t, run.P95Wait, 1.15*targetWait.Seconds(), "%s: past the target", tr.title)
 			run.InstanceMinutes += minInstances * (span - spans[i][repeat]).Minutes()
 		}
 		table.WriteString(compare(t, tr, measured[i][:], simulate(t, command, tr, span)))

@@ -19,7 +19,7 @@ const seeds = 21
 // simulate runs the command once for each seed.
 func simulate(t *testing.T, command string, tr trace, span time.Duration) (runs []result) {
 	args := []string{
-		"simulate", "--platform=ecs", "--csv=-", "--json", "--less-favourable=false", "--fetch-pause-ms=100",
+		"simulate", "--platform=ecs", "--csv=-", "--json", "--less-favourable=false", "--fetch-pause-ms=100", fmt.Sprint("--true-slots=", slots),
 		fmt.Sprint("--ingestion-seconds=", ingestion.Seconds()), fmt.Sprint("--alarm-lookback-periods=", lookback),
 	}
 	for input, value := range moduleInputs() {

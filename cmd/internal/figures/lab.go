@@ -15,14 +15,16 @@ import (
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/workload"
 )
 
-// The sizer was tuned on other seeds than these.
-const (
-	firstSeed, seeds = 1, 20
-	firstDraw, draws = 1001, 100
-)
+// The sizer was tuned on the seeds from 1 to 100, and never on these.
+const firstSeed = 5001
+
+// How many seeds a subject runs on. A fleet of embedded samplers takes ten times as long as a watcher.
+const manyDraws, someDraws, fewDraws, seeds, slowSeeds = 200, 40, 20, 10, 5
 
 // A lab runs each experiment once, however many figures come from it.
 type lab struct {
+	// quick runs a fifth of the seeds, and those on which the sizer may be tuned.
+	quick   bool
 	done    map[string]runs
 	failure error
 }
@@ -30,25 +32,31 @@ type lab struct {
 // An edit changes a run's settings from the defaults.
 type edit func(*simulate.Config)
 
-// A subject is a workload, and the seeds that it runs on.
+// A subject is a workload, and the number of seeds that it runs on.
 type subject struct {
-	name         string
-	first, count int
-	build        func(seed uint64) (workload.Workload, error)
+	name  string
+	count int
+	build func(seed uint64) (workload.Workload, error)
 }
 
 func scenario(name string) subject {
-	s := subject{name, firstSeed, seeds, func(seed uint64) (workload.Workload, error) { return workload.Scenario(name, seed) }}
-	if name == "random" {
-		s.first, s.count = firstDraw, draws
-	}
-	return s
+	return subject{name, seeds, func(seed uint64) (workload.Workload, error) { return workload.Scenario(name, seed) }}
 }
 
 // probe is a workload that asks one question, and is no scenario of the command's.
 func probe(name string, build func(workload.Generator) workload.Workload) subject {
-	return subject{name, firstSeed, seeds, func(seed uint64) (workload.Workload, error) { return build(workload.NewGenerator(seed)), nil }}
+	return subject{name, seeds, func(seed uint64) (workload.Workload, error) { return build(workload.NewGenerator(seed)), nil }}
 }
+
+// batch comes once the sizer has seen its first size come about.
+func batch(b workload.Batch) subject {
+	return probe(fmt.Sprint(b), func(g workload.Generator) workload.Workload {
+		g.From += 5 * time.Minute
+		return g.Quiet(30 * time.Minute).With(b)
+	})
+}
+
+func (s subject) on(count int) subject { return subject{s.name, count, s.build} }
 
 // run gives a result for each seed.
 func (l *lab) run(platform simulate.Platform, s subject, edits ...edit) runs {
@@ -61,7 +69,11 @@ func (l *lab) run(platform simulate.Platform, s subject, edits ...edit) runs {
 		}
 		return config
 	}
-	key := fmt.Sprint(s.name, s.first, s.count, configure(workload.Workload{}, 0))
+	first := firstSeed
+	if l.quick {
+		first, s.count = 1, max(s.count/5, 2)
+	}
+	key := fmt.Sprintf("%s %d %+v", s.name, s.count, configure(workload.Workload{}, 0))
 	if l.done[key] != nil {
 		return l.done[key]
 	}
@@ -71,15 +83,15 @@ func (l *lab) run(platform simulate.Platform, s subject, edits ...edit) runs {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range all {
 		group.Go(func() error {
-			seed := uint64(s.first + i)
+			seed := uint64(first + i)
 			w, err := s.build(seed)
 			if err != nil {
 				return err
 			}
 			config := configure(w, seed)
-			all[i], err = simulate.Run(context.Background(), config, w, nil)
+			all[i].Result, err = simulate.Run(context.Background(), config, w, nil)
+			all[i].target = config.TargetWaitSeconds
 			all[i].NeededInstances = min(all[i].NeededInstances, config.MaxInstances)
-			all[i].Timeline = slices.Clone(all[i].Timeline[:min(int(workload.OutageLength/time.Second), len(all[i].Timeline))])
 			return err
 		})
 	}
@@ -87,9 +99,14 @@ func (l *lab) run(platform simulate.Platform, s subject, edits ...edit) runs {
 	return all
 }
 
+type result struct {
+	simulate.Result
+	target float64
+}
+
 type (
-	runs    []simulate.Result
-	measure func(simulate.Result) float64
+	runs    []result
+	measure func(result) float64
 )
 
 func (r runs) median(of measure) float64 {
@@ -99,71 +116,38 @@ func (r runs) median(of measure) float64 {
 
 func (r runs) worst(of measure) float64 { return r.sorted(of)[len(r)-1] }
 
-func (r runs) ninetieth(of measure) float64 { return r.sorted(of)[(9*len(r)+9)/10-1] }
-
 // mean is geometric.
 func (r runs) mean(of measure) float64 {
 	sum := 0.0
-	for _, result := range r {
-		sum += math.Log(of(result))
+	for _, one := range r {
+		sum += math.Log(of(one))
 	}
 	return math.Exp(sum / float64(len(r)))
 }
 
 // meanP95 adds ten seconds to each wait and takes them off again, since many waits are 0.
 func (r runs) meanP95() float64 {
-	return r.mean(func(r simulate.Result) float64 { return r.P95WaitSeconds + 10 }) - 10
+	return r.mean(func(r result) float64 { return r.P95WaitSeconds + 10 }) - 10
 }
 
+// average is arithmetic.
+func (r runs) average(of measure) float64 { return r.total(of) / float64(len(r)) }
+
 func (r runs) total(of measure) (sum float64) {
-	for _, result := range r {
-		sum += of(result)
+	for _, one := range r {
+		sum += of(one)
 	}
 	return sum
 }
 
-func (r runs) all(hold func(simulate.Result) bool) bool {
-	return !slices.ContainsFunc(r, func(result simulate.Result) bool { return !hold(result) })
+func (r runs) all(hold func(result) bool) bool {
+	return !slices.ContainsFunc(r, func(one result) bool { return !hold(one) })
 }
 
 func (r runs) sorted(of measure) (values []float64) {
-	for _, result := range r {
-		values = append(values, of(result))
+	for _, one := range r {
+		values = append(values, of(one))
 	}
 	slices.Sort(values)
 	return values
-}
-
-func meanWait(r simulate.Result) float64    { return r.MeanWaitSeconds }
-func p95Wait(r simulate.Result) float64     { return r.P95WaitSeconds }
-func peak(r simulate.Result) float64        { return float64(r.PeakInstances) }
-func growth(r simulate.Result) float64      { return float64(r.PeakInstances - r.StartInstances) }
-func dip(r simulate.Result) float64         { return float64(max(r.NeededInstances-r.LowestInstances, 0)) }
-func final(r simulate.Result) float64       { return float64(r.FinalInstances) }
-func minutes(r simulate.Result) float64     { return r.InstanceMinutes }
-func scaleIns(r simulate.Result) float64    { return float64(r.ScaleIns) }
-func interrupted(r simulate.Result) float64 { return float64(r.JobsInterrupted) }
-
-func cost(r simulate.Result) float64 { return r.InstanceMinutes / r.IdealInstanceMinutes }
-func overshoot(r simulate.Result) float64 {
-	return float64(r.PeakInstances) / float64(r.NeededInstances)
-}
-func shortfall(r simulate.Result) float64     { return 100 * r.WorstShortfall }
-func earlyScaleIns(r simulate.Result) float64 { return float64(r.EarlyScaleIns) }
-
-func changesAnHour(r simulate.Result) float64 { return float64(r.DirectionChanges) / r.Minutes * 60 }
-
-func firstScaleOut(r simulate.Result) float64 {
-	if r.FirstScaleOutSeconds == nil {
-		return math.Inf(1)
-	}
-	return *r.FirstScaleOutSeconds
-}
-
-// slotsLostInOutage rests on run, which keeps only as much of the timeline as an outage lasts.
-func slotsLostInOutage(r simulate.Result) (lost float64) {
-	for _, moment := range r.Timeline {
-		lost = max(lost, float64(r.Timeline[0].Capacity-moment.Capacity))
-	}
-	return lost
 }

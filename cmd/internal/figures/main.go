@@ -1,9 +1,11 @@
 // Command figures runs the simulator's goals on many seeds, and writes their tables into the manual.
 // It fails if a goal is missed. Run it from the top of the checkout, with the names of tables or with none for all.
+// With -quick it runs fewer seeds, on which the sizer may be tuned, and writes nothing.
 package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -20,6 +22,8 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"random", "docs/figures.md", randomTable},
+		{"wrong", "docs/figures.md", wrongTable},
+		{"hard", "docs/figures.md", hardTable},
 		{"named", "docs/figures.md", namedTable},
 		{"safety", "docs/figures.md", safetyTable},
 		{"demand", "docs/figures.md", demandTable},
@@ -28,13 +32,15 @@ func sections() []section {
 
 func main() {
 	debug.SetGCPercent(800) // the runs are short of time, not of memory
-	if err := run(os.Args[1:]); err != nil {
+	quick := flag.Bool("quick", false, "run a fifth of the seeds, and write nothing")
+	flag.Parse()
+	if err := run(flag.Args(), *quick); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(names []string) error {
+func run(names []string, quick bool) error {
 	all := sections()
 	for _, name := range names {
 		if !slices.ContainsFunc(all, func(s section) bool { return s.name == name }) {
@@ -42,7 +48,7 @@ func run(names []string) error {
 		}
 	}
 	var missed []error
-	l := &lab{done: map[string]runs{}}
+	l := &lab{quick: quick, done: map[string]runs{}}
 	for _, s := range all {
 		if len(names) > 0 && !slices.Contains(names, s.name) {
 			continue
@@ -52,10 +58,12 @@ func run(names []string) error {
 			return err
 		}
 		fmt.Printf("%s\n\n%s\n", s.name, t)
+		if missed = append(missed, t.misses()...); quick {
+			continue
+		}
 		if err := s.write(t.String()); err != nil {
 			return err
 		}
-		missed = append(missed, t.misses()...)
 	}
 	return errors.Join(missed...)
 }

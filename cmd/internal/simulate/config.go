@@ -117,8 +117,6 @@ type Config struct {
 	// InstanceHourPrice is in dollars, or 0.
 	InstanceHourPrice float64 `json:"instance_hour_price,omitempty"`
 
-	// IdealUtilization is the share of slots that the ideal fleet keeps busy. No sizer is told of it.
-	IdealUtilization float64 `json:"-"`
 	// KeepTimeline fills [Result.Timeline].
 	KeepTimeline bool `json:"-"`
 	// OnSecond is told of each measured second, and OnRead of each good read of the watcher's. Either may be nil.
@@ -128,18 +126,20 @@ type Config struct {
 	Log func(since time.Duration, record slog.Record) `json:"-"`
 }
 
+// idealUtilization is the share of slots that the ideal fleet keeps busy. No sizer is told of it.
+const idealUtilization = 0.7
+
 // usualSlots is what a worker has if nothing says otherwise.
 const usualSlots = 8
 
 // DefaultConfig has the modules' defaults and the likelier reading of each assumption.
 func DefaultConfig(platform Platform) Config {
 	return Config{
-		Platform:         platform,
-		Inputs:           Inputs{IntervalSeconds: 10, MinInstances: 1, MaxInstances: 100},
-		Assumptions:      Assumptions{IngestionSeconds: 10, AlarmLookback: 2, QueryCacheSeconds: 120, Tolerance: 0.1},
-		StartupSeconds:   60,
-		Seed:             1,
-		IdealUtilization: 0.7,
+		Platform:       platform,
+		Inputs:         Inputs{IntervalSeconds: 10, MinInstances: 1, MaxInstances: 100},
+		Assumptions:    Assumptions{IngestionSeconds: 10, AlarmLookback: 2, QueryCacheSeconds: 120, Tolerance: 0.1},
+		StartupSeconds: 60,
+		Seed:           1,
 	}
 }
 
@@ -189,7 +189,6 @@ func (c *Config) Adopt(w workload.Workload, set func(flag string) bool) {
 	}
 	adopt("startup-seconds", &c.StartupSeconds, w.Fleet.StartupSeconds)
 	adopt("max-instances", &c.MaxInstances, w.Fleet.MaxInstances)
-	c.IdealUtilization = w.Fleet.Utilization
 }
 
 // Slots is how many jobs a worker really runs at once.
@@ -201,7 +200,15 @@ func (c Config) Startup() int { return cmp.Or(c.TrueStartupSeconds, c.StartupSec
 // statedSlots and statedUtilization are for a policy that cannot do without them. Its user knows the truth.
 func (c Config) statedSlots() int { return cmp.Or(c.SlotsPerInstance, c.Slots()) }
 
-func (c Config) statedUtilization() float64 { return cmp.Or(c.TargetUtilization, c.IdealUtilization) }
+func (c Config) statedUtilization() float64 { return cmp.Or(c.TargetUtilization, idealUtilization) }
+
+// promisedUtilization is the most that the policy means to keep busy.
+func (c Config) promisedUtilization() float64 {
+	if c.waits() {
+		return cmp.Or(c.TargetUtilization, 1)
+	}
+	return c.statedUtilization()
+}
 
 // target is how long a queue's jobs may wait, or 0.
 func (c Config) target(queue string) time.Duration {

@@ -188,7 +188,7 @@ func (s *simulation) stop() {
 func (s *simulation) need(load float64) int { return s.poolNeed(s.pools[0], load) }
 
 func (s *simulation) poolNeed(p *pool, load float64) int {
-	return roundUp(load / float64(p.slots) / s.config.IdealUtilization)
+	return roundUp(load / float64(p.slots) / idealUtilization)
 }
 
 // failOn keeps the first error, and reports whether the run has failed.

@@ -57,7 +57,7 @@ type Result struct {
 	JobsNotStarted   int     `json:"jobs_not_started"`
 	Minutes          float64 `json:"minutes"`
 
-	// WorstShortfall is the greatest share of its need that a scale-in took from the fleet.
+	// WorstShortfall is the greatest share that a scale-in took of the instances that the load fills, at the policy's utilisation.
 	WorstShortfall float64 `json:"-"`
 	// EarlyScaleIns counts those that came while a job had waited ten seconds.
 	EarlyScaleIns int `json:"-"`
@@ -110,7 +110,7 @@ func (c *scorer) resized(from, to int) {
 	if to < from {
 		direction = -1
 		c.ScaleIns++
-		need := min(c.need(c.workload.LoadAt(c.clock.now())), from)
+		need := min(roundUp(c.workload.LoadAt(c.clock.now())/float64(c.pools[0].slots)/c.config.promisedUtilization()), from)
 		c.WorstShortfall = max(c.WorstShortfall, float64(need-to)/float64(max(need, 1)))
 		if c.store.oldest(c.store.queues...) >= 10*time.Second {
 			c.EarlyScaleIns++

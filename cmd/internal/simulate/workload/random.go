@@ -15,7 +15,7 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 func (g Generator) fleet(given Fleet) (f *Fleet, mean float64) {
 	f = &Fleet{
 		Slots: cmp.Or(given.Slots, 1<<g.IntN(7)), StartupSeconds: cmp.Or(given.StartupSeconds, int(g.between(15, 300))),
-		MaxInstances: 300, Utilization: math.Round(50+40*g.Float64()) / 100,
+		MaxInstances: 300,
 	}
 	mean = g.between(0.1, 600)
 	f.MeanJob, f.Sigma = seconds(mean), []float64{0, 0, 1, 2}[g.IntN(4)]

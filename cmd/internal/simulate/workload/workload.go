@@ -50,8 +50,6 @@ type Workload struct {
 // Fleet is what a scenario draws.
 type Fleet struct {
 	Slots, StartupSeconds, MaxInstances int
-	// Utilization is that of the ideal fleet.
-	Utilization float64
 
 	// Shape is "step", "wave" or "batch". Low and High are loads, in busy slots.
 	Shape     string
