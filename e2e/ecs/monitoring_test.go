@@ -128,8 +128,8 @@ func TestEveryMetricIsTheFleetsOwnWithItsStatistic(t *testing.T) {
 		for reader, q := range plan.queries() {
 			require.NotEmpty(t, q.metrics, reader)
 			for id, m := range q.metrics {
-				if id == "cpu_samples" {
-					assert.Equal(t, plan.taskSamples(), m, reader)
+				if want, ok := map[string]metric{"cpu_samples": plan.taskSamples(), "live_tasks": plan.liveTasks()}[id]; ok {
+					assert.Equal(t, want, m, reader)
 					continue
 				}
 				require.Contains(t, statistics, m.name, reader)

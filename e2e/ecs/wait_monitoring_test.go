@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/drain"
 	"github.com/scalesignal/scalesignal/core"
 )
 
@@ -41,25 +42,26 @@ func (w *world) obey() int {
 	return w.plan.follow(w.t, sized(size))[0]
 }
 
-// Each situation befalls a fleet that has settled on 10 tasks, and lasts for 50 minutes.
+// Each situation befalls a fleet that has settled on 10 tasks, and lasts for 70 minutes.
 func TestAlertsOfTheWaitPolicy(t *testing.T) {
 	for situation, s := range map[string]struct {
 		each func(w *world, minute int)
 		want []string
 	}{
-		"steady":           {each: func(*world, int) {}},
-		"idle":             {each: func(w *world, _ int) { w.steadyLoad(0); w.tasks = w.obey() }},
-		"past the maximum": {each: func(w *world, _ int) { w.steadyLoad(300); w.tasks = w.obey() }},
+		"steady":            {each: func(*world, int) {}},
+		"20-second metrics": {each: func(w *world, _ int) { w.fastMetrics = true }},
+		"idle":              {each: func(w *world, _ int) { w.steadyLoad(0); w.tasks = w.obey() }},
+		"past the maximum":  {each: func(w *world, _ int) { w.steadyLoad(300); w.tasks = w.obey() }},
 		"a ramp, three minutes behind": {each: func(w *world, minute int) {
 			w.steadyLoad(10 + 2*minute)
 			w.tasks = min(10+2*max(minute-3, 0), w.plan.maxInstances)
 		}},
-		"a deployment of a quarter of an hour": {each: func(w *world, minute int) {
+		"a deployment of two shifts": {each: func(w *world, minute int) {
 			if minute == 0 {
 				w.crashAll()
 				w.workers(0)
 			}
-			if w.tasks = 10; minute < 15 {
+			if w.tasks = 10; minute < 45 {
 				w.tasks = 20
 			}
 		}},
@@ -77,14 +79,15 @@ func TestAlertsOfTheWaitPolicy(t *testing.T) {
 		"running jobs are not counted": {func(w *world, _ int) {
 			w.Source.Set(core.QueueDepth{Queue: "default", Queued: 3, OldestQueued: old, RunningUnknown: true})
 		}, []string{"no-size"}},
-		"a store outage":                {func(w *world, _ int) { w.Source.Fail(errOutage) }, []string{"store-unreadable", "no-size"}},
-		"nobody claims":                 {func(w *world, _ int) { w.store(3, 0, old); w.tasks = w.obey() }, []string{"stalled"}},
-		"nobody claims, of unknown age": {func(w *world, _ int) { w.store(3, 0, 0); w.tasks = w.obey() }, []string{"stalled"}},
-		"no task starts":                {func(w *world, _ int) { w.store(3, 0, old); w.tasks = 0 }, []string{"stalled", "below-size"}},
-		"never grows":                   {func(w *world, _ int) { w.steadyLoad(14) }, []string{"below-size"}},
-		"never shrinks":                 {func(w *world, _ int) { w.steadyLoad(0); w.tasks = 12 }, []string{"above-size"}},
-		"one task stays":                {func(w *world, _ int) { w.steadyLoad(0); w.tasks = w.obey() + max(w.plan.minInstances, 1) }, []string{"above-size"}},
-		"a deployment is stuck":         {func(w *world, _ int) { w.tasks = 20 }, []string{"above-size"}},
+		"a store outage":                      {func(w *world, _ int) { w.Source.Fail(errOutage) }, []string{"store-unreadable", "no-size"}},
+		"nobody claims":                       {func(w *world, _ int) { w.store(3, 0, old); w.tasks = w.obey() }, []string{"stalled"}},
+		"nobody claims, of unknown age":       {func(w *world, _ int) { w.store(3, 0, 0); w.tasks = w.obey() }, []string{"stalled"}},
+		"no task starts":                      {func(w *world, _ int) { w.store(3, 0, old); w.tasks = 0 }, []string{"stalled", "below-size"}},
+		"never grows":                         {func(w *world, _ int) { w.steadyLoad(14) }, []string{"below-size"}},
+		"never grows, with 20-second metrics": {func(w *world, _ int) { w.fastMetrics = true; w.steadyLoad(14) }, []string{"below-size"}},
+		"never shrinks":                       {func(w *world, _ int) { w.steadyLoad(0); w.tasks = 12 }, []string{"above-size"}},
+		"one task stays":                      {func(w *world, _ int) { w.steadyLoad(0); w.tasks = w.obey() + max(w.plan.minInstances, 1) }, []string{"above-size"}},
+		"a deployment is stuck":               {func(w *world, _ int) { w.tasks = 20 }, []string{"above-size"}},
 	} {
 		for name, p := range publishers {
 			t.Run(name+"/"+situation, func(t *testing.T) {
@@ -93,10 +96,25 @@ func TestAlertsOfTheWaitPolicy(t *testing.T) {
 					w.steadyLoad(10)
 					w.tasks = 10
 					require.Empty(w.t, w.firedAlerts(12, func(int) {}), "a new fleet's silence is no fault")
-					assert.ElementsMatch(w.t, s.want, w.firedAlerts(50, func(minute int) { s.each(w, minute) }))
+					assert.ElementsMatch(w.t, s.want, w.firedAlerts(70, func(minute int) { s.each(w, minute) }))
 				})
 			})
 		}
+	}
+}
+
+func TestADrainWithinItsLimitRaisesNoAlert(t *testing.T) {
+	for lasts, want := range map[time.Duration][]string{drain.DefaultLimit + 20*time.Minute: nil, 3 * time.Hour: {"above-size"}} {
+		inWorld(t, plans(t)["wait_drains"], func(w *world) {
+			w.workers(0)
+			w.steadyLoad(5)
+			w.run(settled)
+			assert.Equal(w.t, want, w.firedAlerts(180, func(minute int) {
+				if w.tasks = 5; minute < int(lasts.Minutes()) {
+					w.tasks = 10
+				}
+			}))
+		})
 	}
 }
 

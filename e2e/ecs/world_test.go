@@ -33,8 +33,10 @@ type world struct {
 	config        core.Config
 	watcherConfig core.Config
 	tasks         int // that ECS runs
-	cloud         *cloudwatchtest.Server
-	all           []*coretest.Instance // also those that have left
+	// fastMetrics gives the service 20-second metrics, and ECS's own count of its tasks.
+	fastMetrics bool
+	cloud       *cloudwatchtest.Server
+	all         []*coretest.Instance // also those that have left
 }
 
 func inWorld(t *testing.T, plan planned, test func(*world)) {
@@ -139,8 +141,13 @@ func (w *world) eval(q query) metricmath.Point { return evaluate(w.t, q, w.read)
 
 // read covers the period that has just ended.
 func (w *world) read(m metric) (float64, bool) {
-	if assert.ObjectsAreEqual(w.plan.taskSamples(), m) {
+	switch samples := assert.ObjectsAreEqual(w.plan.taskSamples(), m); {
+	case samples && w.fastMetrics:
+		return float64(3 * w.tasks), w.tasks > 0
+	case samples:
 		return float64(w.tasks), w.tasks > 0
+	case assert.ObjectsAreEqual(w.plan.liveTasks(), m) && w.fastMetrics:
+		return float64(w.tasks), true
 	}
 	return w.cloud.Statistic(cloudwatchtest.Query{
 		Namespace: m.namespace, Name: m.name, Dimensions: m.dimensions, Statistic: m.statistic,
@@ -151,6 +158,12 @@ func (w *world) read(m metric) (float64, bool) {
 // taskSamples is what ECS itself publishes: a sample a minute from each running task.
 func (p planned) taskSamples() metric {
 	return metric{"AWS/ECS", "CPUUtilization", "SampleCount", map[string]string{"ClusterName": "main", "ServiceName": p.service}, time.Minute}
+}
+
+func (p planned) liveTasks() metric {
+	m := p.taskSamples()
+	m.name, m.statistic = "LiveTaskCount", "Average"
+	return m
 }
 
 // evaluate fails if the answer rests on a rule that AWS does not document.

@@ -18,9 +18,9 @@ import (
 	"github.com/scalesignal/scalesignal/source/sqlsource"
 )
 
-// SIGKILL follows SIGTERM after termination_grace_period_seconds, 30. What finish leaves is for
+// SIGKILL follows SIGTERM after termination_grace_period_seconds, 600. What finish leaves is for
 // handing jobs back (1 s) and the last push (5 s).
-const finish = 20 * time.Second
+const finish = 590 * time.Second
 
 func main() {
 	if err := run(context.Background()); err != nil {

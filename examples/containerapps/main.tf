@@ -115,7 +115,7 @@ resource "azurerm_container_app" "worker" {
     max_replicas                     = module.scaling.scale.max_replicas
     polling_interval_in_seconds      = module.scaling.scale.polling_interval_in_seconds
     cooldown_period_in_seconds       = module.scaling.scale.cooldown_period_in_seconds
-    termination_grace_period_seconds = 30
+    termination_grace_period_seconds = 600 # the most that the platform allows
 
     custom_scale_rule {
       name             = module.scaling.scale_rule.name

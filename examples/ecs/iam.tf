@@ -16,6 +16,12 @@ resource "aws_iam_role_policy_attachment" "scaling" {
   policy_arn = module.scaling.task_policy_arn
 }
 
+resource "aws_iam_role_policy" "drain" {
+  name   = "drain"
+  role   = aws_iam_role.task.name
+  policy = module.scaling.drain_policy
+}
+
 # What ECS starts the task as.
 resource "aws_iam_role" "execution" {
   name               = "${var.name}-execution"

@@ -16,6 +16,7 @@ import (
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/examples/internal/jobs"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect"
+	"github.com/scalesignal/scalesignal/scaling/ecsprotect/ecsapi"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch"
 	"github.com/scalesignal/scalesignal/source/sqlsource"
 )
@@ -58,7 +59,9 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	protector, err := ecsprotect.New(sampler, ecsprotect.Config{AgentURI: os.Getenv("ECS_AGENT_URI"), HasWork: table.HasWork})
+	protector, err := ecsprotect.New(sampler, ecsprotect.Config{
+		AgentURI: os.Getenv("ECS_AGENT_URI"), Service: ecsapi.New(ecsapi.Config{}), HasWork: table.HasWork,
+	})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ module "scaling" {
 
   target_wait_seconds = 140 # a task takes about 60 of these to start
   slots_per_instance  = 8   # the worker takes its concurrency from this
+  drains              = true
 
   min_instances = var.watcher_image == null ? 1 : 0
   max_instances = 20
@@ -65,6 +66,8 @@ resource "aws_ecs_service" "worker" {
   task_definition = aws_ecs_task_definition.worker.arn
   launch_type     = "FARGATE"
   desired_count   = 1
+
+  availability_zone_rebalancing = "DISABLED" # ECS cannot choose which protected task goes
 
   network_configuration {
     subnets         = var.subnet_ids

@@ -8,6 +8,10 @@ locals {
   # So many tasks are never too many.
   allowed_tasks = max(var.min_instances, var.scheduled_min_instances)
 
+  # Protected tasks outlast the need for them: by two shifts if they cannot read their service, and if they
+  # drain, by the time to choose them and up to the drain's default limit of two hours.
+  above_need_minutes = var.drains ? 150 : 60
+
   demand_alerts = {
     silent = {
       key         = "no_signal"
@@ -52,7 +56,7 @@ locals {
     above-demand = {
       key = "above_need"
       # Target tracking takes 15 quiet minutes to begin, and a cooldown for each step.
-      minutes       = 60
+      minutes       = local.above_need_minutes
       spare_minutes = 3
       description   = "Half of the service's tasks would meet its Demand. Check its scaling activities, and look for a stuck deployment, protected tasks or another scaling policy."
       expressions = merge(local.fleet_expressions, {
@@ -65,7 +69,7 @@ locals {
   size_expressions = {
     known   = local.size_is_known
     bounded = "IF(known, IF(size < ${var.min_instances}, ${var.min_instances}, IF(size > ${var.max_instances}, ${var.max_instances}, size)))"
-    tasks   = "FILL(cpu_samples, 0)"
+    tasks   = "IF(FILL(live_tasks, 0) > 0, live_tasks, FILL(cpu_samples, 0))"
   }
 
   # None needs a metric of the workers, which may embed no sampler.
@@ -101,6 +105,7 @@ locals {
     })
     above-size = merge(local.off_size, {
       key         = "above_need"
+      minutes     = local.above_need_minutes
       description = "The service runs over a fifth more tasks than its size. Check its scaling activities, and look for a stuck deployment, protected tasks or another scaling policy."
       expressions = merge(local.size_expressions, {
         failing = "IF(known, 5 * (tasks - bounded) > bounded AND tasks > ${local.allowed_tasks})"

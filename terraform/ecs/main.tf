@@ -20,13 +20,12 @@ locals {
       collection_errors = { name = "sampler.collection_errors", stat = "Sum" }
     }) : id => merge(metric, { namespace = var.namespace, dimensions = local.dimensions })
     }, {
-    # Each running task adds one sample a minute, without Container Insights. With no task there is no point.
-    cpu_samples = {
-      name       = "CPUUtilization"
-      stat       = "SampleCount"
-      namespace  = "AWS/ECS"
-      dimensions = { ClusterName = local.cluster.name, ServiceName = var.service_name }
-    }
+    for id, metric in {
+      # Each running task adds one sample a minute, or three with 20-second metrics. With no task there is no point.
+      cpu_samples = { name = "CPUUtilization", stat = "SampleCount" }
+      # It is right at either resolution, but is new, and a region may lack it.
+      live_tasks = { name = "LiveTaskCount", stat = "Average" }
+    } : id => merge(metric, { namespace = "AWS/ECS", dimensions = { ClusterName = local.cluster.name, ServiceName = var.service_name } })
   })
 
   # An alarm is billed for each metric, so each gets only those that its expressions name.

@@ -10,6 +10,11 @@ output "task_policy_arn" {
   value       = aws_iam_policy.task.arn
 }
 
+output "drain_policy" {
+  description = "All that `scalesignal exec` or ecsapi needs, as an IAM document for the workers' task role. It names the service, so the service cannot depend on it."
+  value       = local.drain_policy
+}
+
 output "service_name" {
   description = "The service's name, once its scalable target exists. Pass it to the module of another pool in the same service."
   value       = var.service_name

@@ -146,7 +146,7 @@ variable "create_scalable_target" {
 }
 
 variable "drains" {
-  description = "Says that the workers finish their jobs before ECS stops them, under `scalesignal exec`. The fleet then shrinks sooner, since that loses no work."
+  description = "Says that the workers finish their jobs before ECS stops them, under `scalesignal exec` or ecsprotect. The fleet then shrinks sooner, since that loses no work, and the alert above_need allows for a drain."
   type        = bool
   default     = false
   nullable    = false

@@ -11,6 +11,8 @@ module "scaling" {
   slots_per_instance  = 10 # the messages that one task works on at once
   job_seconds         = 20 # SQS does not count the jobs that end, so their length cannot be measured
 
+  drains = true # the image's entry point is `scalesignal exec`
+
   min_instances = 0
   max_instances = 20
 
@@ -51,7 +53,7 @@ resource "aws_ecs_task_definition" "worker" {
   container_definitions = jsonencode([{
     name        = "worker"
     image       = var.image
-    stopTimeout = 120 # scale-in may stop a busy task, which has this long to finish after SIGTERM
+    stopTimeout = 120 # for the stops that no protection holds back, such as a task's retirement
     environment = [{ name = "QUEUE_URL", value = aws_sqs_queue.jobs.url }]
   }])
 }
@@ -61,6 +63,8 @@ resource "aws_ecs_service" "worker" {
   cluster         = aws_ecs_cluster.this.arn
   task_definition = aws_ecs_task_definition.worker.arn
   launch_type     = "FARGATE"
+
+  availability_zone_rebalancing = "DISABLED" # ECS cannot choose which protected task goes
 
   network_configuration {
     subnets         = var.subnet_ids
@@ -87,4 +91,10 @@ resource "aws_iam_role_policy" "worker" {
     Version   = "2012-10-17"
     Statement = [{ Effect = "Allow", Action = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility"], Resource = aws_sqs_queue.jobs.arn }]
   })
+}
+
+resource "aws_iam_role_policy" "drain" {
+  name   = "drain"
+  role   = aws_iam_role.worker.name
+  policy = module.scaling.drain_policy
 }

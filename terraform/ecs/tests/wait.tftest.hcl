@@ -209,3 +209,23 @@ run "a_watcher_of_their_own_sizes_alone" {
     error_message = "The workers must leave the size to the watcher, which needs their slots."
   }
 }
+
+run "workers_that_drain" {
+  command = plan
+  variables {
+    drains = true
+  }
+
+  assert {
+    condition     = output.environment.SCALESIGNAL_DRAINS == "true" && output.watcher_environment.SCALESIGNAL_DRAINS == "true"
+    error_message = "The sizer must be told that shrinking loses no work."
+  }
+  assert {
+    condition = { for statement in jsondecode(output.drain_policy).Statement : join(" ", statement.Action) => trimprefix(one(statement.Resource), split("cluster/", var.cluster_arn)[0]) } == {
+      "ecs:UpdateTaskProtection ecs:DescribeTasks" = "task/main/*"
+      "ecs:DescribeServices"                       = "service/main/worker"
+      "ecs:ListTasks"                              = "*"
+    } && jsondecode(output.drain_policy).Statement[2].Condition.ArnEquals["ecs:cluster"] == var.cluster_arn
+    error_message = "The policy must allow the four calls of exec, within this cluster, and no more."
+  }
+}

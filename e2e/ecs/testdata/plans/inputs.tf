@@ -134,7 +134,7 @@ module "unknown" {
   scheduled_min_instances = terraform_data.later.output.scheduled_min_instances
   target_utilization      = terraform_data.later.output.target_utilization
   detail                  = terraform_data.later.output.detail
-  drains                  = terraform_data.later.output.drains
+  drains                  = true
   namespace               = terraform_data.later.output.namespace
   startup_seconds         = terraform_data.later.output.startup_seconds
   job_seconds             = terraform_data.later.output.job_seconds

@@ -14,6 +14,7 @@ locals {
     odd_pace = { fleet = "Orders-Prod", interval_seconds = 15 }
 
     wait_alone   = { fleet = "wait-alone", target_wait_seconds = 140 }
+    wait_drains  = { fleet = "wait-drains", target_wait_seconds = 140, slots_per_instance = 8, target_utilization = 0.7, max_instances = 12, drains = true }
     wait         = { fleet = "wait", target_wait_seconds = 140, slots_per_instance = 8, target_utilization = 0.7 }
     wait_to_zero = { fleet = "wait-zero", target_wait_seconds = 140, slots_per_instance = 8, target_utilization = 0.7, min_instances = 0 }
     wait_unusual = {
@@ -55,6 +56,7 @@ module "scaling" {
   job_seconds         = try(each.value.job_seconds, null)
   hold_seconds        = try(each.value.hold_seconds, null)
   per_queue           = try(each.value.per_queue, null)
+  drains              = try(each.value.drains, null)
 
   watcher = try(each.value.min_instances, 1) > 0 ? null : {
     image              = "registry.example/scalesignal:1"
