@@ -26,11 +26,12 @@ type Config struct {
 	// Sink is cloudwatch.Open, gcm.Open or azure.Open, so that a worker links only its own cloud's SDK.
 	// Run fails if the module's environment asks for another.
 	Sink func(context.Context) (core.Sink, error)
-	// Protection keeps ECS from stopping a busy worker. An empty one will do: AgentURI defaults to ECS_AGENT_URI.
+	// Protection keeps ECS from stopping a busy worker. AgentURI defaults to ECS_AGENT_URI. Set Service, so that just the surplus tasks drain.
 	//
 	// A handler starts once ECS has confirmed protection. If ECS refuses, the task goes back to the head of its
 	// queue, which uses no retry, and the server stops until ECS relents. It also stops to rest, and claims
-	// again only when all its tasks have ended.
+	// again only when all its tasks have ended. A task is also handed back if the wait took a hundredth of its
+	// timeout, and one whose timeout is at most 10 seconds does not wait.
 	Protection *ecsprotect.Config
 	// Adjust may change the sampler's configuration, once the environment and asynq's have filled it in.
 	Adjust func(*core.Config)

@@ -24,13 +24,14 @@ var errRateLimited = errors.New("rate limited")
 type asynqLibrary struct {
 	connection asynq.RedisClientOpt
 	client     *asynq.Client
+	poll       time.Duration
 }
 
 func openLibrary(t *testing.T) asynqLibrary {
 	connection := asynq.RedisClientOpt{Addr: testenv.Redis(t)}
 	client := asynq.NewClient(connection)
 	t.Cleanup(func() { client.Close() })
-	return asynqLibrary{connection, client}
+	return asynqLibrary{connection, client, 20 * time.Millisecond}
 }
 
 func (l asynqLibrary) Enqueue(t *testing.T, queue string, actions ...string) {
@@ -47,7 +48,7 @@ func (l asynqLibrary) add(t *testing.T, action string, options ...asynq.Option) 
 func (l asynqLibrary) Run(ctx context.Context, w *middlewaretest.Worker) error {
 	config := asynq.Config{
 		Queues: map[string]int{}, LogLevel: asynq.FatalLevel, ShutdownTimeout: w.Finish,
-		TaskCheckInterval: 20 * time.Millisecond, DelayedTaskCheckInterval: 200 * time.Millisecond,
+		TaskCheckInterval: l.poll, DelayedTaskCheckInterval: 200 * time.Millisecond,
 		RetryDelayFunc: func(int, error, *asynq.Task) time.Duration { return 0 },
 		IsFailure:      func(err error) bool { return !errors.Is(err, errRateLimited) },
 	}
@@ -67,6 +68,9 @@ func TestAsynqMiddleware(t *testing.T) {
 		"every ending is counted":         asynqCountsEveryEnding,
 		"the settings are asynq's":        theSettingsAreAsynqs,
 		"a stuck handler holds up no end": aStuckHandlerHoldsUpNoEnd,
+		"protection costs a task no time": protectionCostsATaskNoTime,
+		"a short task does not wait":      aShortTaskDoesNotWait,
+		"a slow stop is no error":         aSlowStopIsNoError,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, openLibrary(t)) })
 	}
@@ -127,6 +131,50 @@ func aStuckHandlerHoldsUpNoEnd(t *testing.T, library asynqLibrary) {
 		return stuck.Wait(context.Background())
 	}}).Start(t, library)
 	middlewaretest.AwaitLoad(t, w.Sampler, middlewaretest.Load{Busy: 1})
+	w.Signal()
+	middlewaretest.Receive(t, w.Stopped)
+}
+
+// timeLeft is a job that tells how much of its timeout it has.
+func timeLeft(left chan<- time.Duration) func(context.Context, string) error {
+	return func(ctx context.Context, _ string) error {
+		deadline, _ := ctx.Deadline()
+		left <- time.Until(deadline)
+		return nil
+	}
+}
+
+func protectionCostsATaskNoTime(t *testing.T, library asynqLibrary) {
+	left := make(chan time.Duration, 2)
+	w := &middlewaretest.Worker{Queues: map[string]int{"emails": 2}, Work: timeLeft(left)}
+	task := middlewaretest.Protect(t, w)
+	task.Delay.Store(int64(2500 * time.Millisecond))
+	library.add(t, "", asynq.Timeout(time.Minute))
+	w.Start(t, library)
+	assert.Greater(t, middlewaretest.Receive(t, left), 58*time.Second, "asynq rounds a deadline down to a second")
+	task.Delay.Store(0)
+	middlewaretest.AwaitEnded(t, w.Sampler, map[string]float64{"send emails completed": 1})
+}
+
+func aShortTaskDoesNotWait(t *testing.T, library asynqLibrary) {
+	left := make(chan time.Duration, 2)
+	w := &middlewaretest.Worker{Queues: map[string]int{"emails": 2}}
+	task := middlewaretest.Protect(t, w)
+	task.Delay.Store(int64(3 * time.Second))
+	w.Work = timeLeft(left) // it may begin unprotected
+	library.add(t, "", asynq.Timeout(3*time.Second))
+	w.Start(t, library)
+	assert.Greater(t, middlewaretest.Receive(t, left), time.Second)
+	task.Delay.Store(0)
+	middlewaretest.AwaitEnded(t, w.Sampler, map[string]float64{"send emails completed": 1})
+}
+
+// The worker checks that Run returns no error.
+func aSlowStopIsNoError(t *testing.T, library asynqLibrary) {
+	library.poll = time.Minute
+	library.Enqueue(t, "emails", "")
+	w := (&middlewaretest.Worker{Queues: map[string]int{"emails": 2}, Work: middlewaretest.Succeed, Finish: time.Millisecond}).Start(t, library)
+	middlewaretest.AwaitEnded(t, w.Sampler, map[string]float64{"send emails completed": 1})
 	w.Signal()
 	middlewaretest.Receive(t, w.Stopped)
 }

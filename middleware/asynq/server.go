@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -59,8 +60,11 @@ func (s *server) Stop(ctx context.Context) error {
 	case <-s.closed:
 		return nil
 	case <-ctx.Done():
-		return fmt.Errorf("waiting for Redis: %w", ctx.Err())
 	}
+	if s.tasks.claimed.Load() == 0 { // asynq is only asleep between two polls, or tidying up
+		return nil
+	}
+	return fmt.Errorf("waiting for Redis: %w", ctx.Err())
 }
 
 // tasks follows the running tasks of one server. A task that must not run is parked until Shutdown hands it
@@ -68,6 +72,7 @@ func (s *server) Stop(ctx context.Context) error {
 type tasks struct {
 	next    asynq.Handler
 	emptied chan struct{} // closed once it is draining and none runs
+	claimed atomic.Int64  // running or parked
 
 	mu       sync.Mutex
 	running  int
@@ -75,8 +80,10 @@ type tasks struct {
 }
 
 func (t *tasks) ProcessTask(ctx context.Context, task *asynq.Task) error {
+	// asynq ends the context when it has recorded the task, or has given up on a handler that does not return.
+	t.claimed.Add(1)
+	context.AfterFunc(ctx, func() { t.claimed.Add(-1) })
 	if t.begin() {
-		// asynq ends the context when it has recorded the task, or has given up on a handler that does not return.
 		end := sync.OnceFunc(t.end)
 		context.AfterFunc(ctx, end)
 		if err := t.next.ProcessTask(ctx, task); !errors.Is(err, instance.ErrRefused) {

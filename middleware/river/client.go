@@ -2,8 +2,10 @@ package riverscale
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -65,4 +67,18 @@ func (c *client) Drain(ctx context.Context) {
 	}
 }
 
-func (c *client) Stop(ctx context.Context) error { return c.river.StopAndCancel(ctx) }
+// Stop asks the database if River is slow to stop, which it can be with no job left, as in giving up its leadership.
+func (c *client) Stop(ctx context.Context) error {
+	err := c.river.StopAndCancel(ctx)
+	if err == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	claimed, listErr := c.river.JobList(ctx, river.NewJobListParams().States(rivertype.JobStateRunning).First(1).
+		Where("attempted_by[array_upper(attempted_by, 1)] = @client", river.NamedArgs{"client": c.river.ID()}))
+	if listErr == nil && len(claimed.Jobs) == 0 {
+		return nil
+	}
+	return errors.Join(err, listErr)
+}

@@ -25,7 +25,7 @@ type Config struct {
 	// Sink is cloudwatch.Open, gcm.Open or azure.Open, so that a worker links only its own cloud's SDK.
 	// Run fails if the module's environment asks for another.
 	Sink func(context.Context) (core.Sink, error)
-	// Protection keeps ECS from stopping a busy task. An empty one will do: AgentURI defaults to ECS_AGENT_URI.
+	// Protection keeps ECS from stopping a busy task. AgentURI defaults to ECS_AGENT_URI. Set Service, so that just the surplus tasks drain.
 	//
 	// A job starts once ECS has confirmed protection. If ECS refuses, the job is snoozed for no time, which uses
 	// no attempt but puts it last in its queue. The client then gives up its queues until ECS relents. It also

@@ -91,6 +91,8 @@ func TestRiverMiddleware(t *testing.T) {
 		"jobs may hold the whole pool":   jobsMayHoldTheWholePool,
 		"a drain leaves the client on":   aDrainLeavesTheClientOn,
 		"a wrong set-up names its cause": aWrongRiverSetUpNamesItsCause,
+		"a slow stop is no error":        aSlowStopIsNoError,
+		"a job that is kept is an error": aJobThatIsKeptIsAnError,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, openRiverLibrary(t, url)) })
 	}
@@ -191,4 +193,33 @@ func aWrongRiverSetUpNamesItsCause(t *testing.T, library *riverLibrary) {
 	library.schema = "unmigrated"
 	w := &middlewaretest.Worker{Queues: map[string]int{"emails": 1}, Started: make(chan *core.Sampler, 1)}
 	require.ErrorContains(t, library.Run(t.Context(), w), "migrations")
+}
+
+// River cannot give up its leadership while the table is locked. The worker checks that Run returns no error.
+func aSlowStopIsNoError(t *testing.T, library *riverLibrary) {
+	library.Enqueue(t, "emails", "")
+	w := (&middlewaretest.Worker{Queues: map[string]int{"emails": 1}, Work: make(middlewaretest.Gate).Hold, Finish: time.Millisecond}).Start(t, library)
+	middlewaretest.AwaitLoad(t, w.Sampler, middlewaretest.Load{Running: 1, Busy: 1})
+	tx, err := library.pool.Begin(t.Context())
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, tx.Rollback(t.Context())) }()
+	require.Eventually(t, func() bool {
+		locked, err := tx.Exec(t.Context(), "SELECT FROM "+pgx.Identifier{library.schema, "river_leader"}.Sanitize()+" FOR UPDATE")
+		return err == nil && locked.RowsAffected() == 1
+	}, middlewaretest.Patience, 20*time.Millisecond)
+	w.Signal()
+	middlewaretest.Receive(t, w.Stopped)
+}
+
+func aJobThatIsKeptIsAnError(t *testing.T, library *riverLibrary) {
+	library.Enqueue(t, "emails", "")
+	ctx, signal := context.WithCancel(t.Context())
+	defer signal()
+	w := &middlewaretest.Worker{Queues: map[string]int{"emails": 1}, Finish: time.Millisecond, Started: make(chan *core.Sampler, 1)}
+	w.Work = func(context.Context, string) error {
+		signal()
+		<-t.Context().Done()
+		return nil
+	}
+	require.ErrorContains(t, library.Run(ctx, w), "not every job was handed back")
 }

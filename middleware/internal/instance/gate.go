@@ -5,9 +5,21 @@ import (
 	"context"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect"
+)
+
+const (
+	// A job that must end this soon does not wait for protection. It would be over within the 30 s
+	// that ECS allows after SIGTERM, and could time out before it had been handed back.
+	shortJob = 10 * time.Second
+	// The wait may take one part in so many of a longer job's time.
+	waitShare = 100
+	// spareLasts outlasts a library's stop and start.
+	spareLasts = 30 * time.Second
 )
 
 // A gate stands between a job's claim and its start, since a library claims without asking.
@@ -20,6 +32,7 @@ type gate struct {
 	worker    *core.Worker
 	claims    *claims
 	stop      func()
+	spare     atomic.Pointer[func()]
 
 	mu      sync.Mutex // held while the first job waits, so that the next ones do too
 	jobs    int
@@ -47,12 +60,45 @@ func (g *gate) start(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { g.protector.Run(ctx) })
 	g.stop = func() {
+		g.keepSpare(nil)
 		cancel()
 		running.Wait()
 	}
 }
 
-func (g *gate) enter() (ok bool) {
+// enter is false for a job that must be handed back. A job's deadline, as asynq gives one, runs from its
+// claim, so a job whose wait has cost it a part of its time is handed back too, and starts afresh.
+func (g *gate) enter(ctx context.Context) (leave func(), ok bool) {
+	deadline, hasDeadline := ctx.Deadline()
+	allowed := time.Until(deadline)
+	if hasDeadline && allowed <= shortJob {
+		return func() {}, true
+	}
+	if !g.join() {
+		return nil, false
+	}
+	if hasDeadline && time.Until(deadline) < allowed-allowed/waitShare {
+		g.keepSpare(sync.OnceFunc(g.leave))
+		g.claims.end()
+		return nil, false
+	}
+	g.keepSpare(nil)
+	return g.leave, true
+}
+
+// keepSpare holds the share of a job that was handed back, in place of any earlier one, so that it need not wait again.
+func (g *gate) keepSpare(leave func()) {
+	var spare *func()
+	if leave != nil {
+		spare = &leave
+		time.AfterFunc(spareLasts, leave)
+	}
+	if earlier := g.spare.Swap(spare); earlier != nil {
+		(*earlier)()
+	}
+}
+
+func (g *gate) join() (ok bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.jobs == 0 {

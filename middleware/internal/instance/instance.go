@@ -27,7 +27,8 @@ type Library interface {
 	Claim(ctx context.Context) error
 	// Drain stops claiming, and returns when the running jobs have ended or ctx has.
 	Drain(ctx context.Context)
-	// Stop cancels the jobs that are left and hands them back. It is called once, last.
+	// Stop cancels the jobs that are left and hands them back. It is called once, last. It fails only
+	// if a job may still be claimed, and not because the library is slow to tidy up.
 	Stop(ctx context.Context) error
 }
 
@@ -73,19 +74,29 @@ func New(ctx context.Context, config Config) (*Instance, error) {
 	return i, nil
 }
 
-// ErrRefused is what [Instance.Track] returns for a job that it did not begin, since ECS would not protect it.
+// ErrRefused is what [Instance.Track] returns for a job that it did not begin, since ECS would not protect it, or not in time.
 // The caller must hand the job back. The library is about to be drained.
 var ErrRefused = errors.New("scalesignal: ECS refused to protect this task")
 
 // Track runs and counts a job that the library has claimed. A panic passes through.
 func (i *Instance) Track(ctx context.Context, job core.Job, fn func(context.Context) error) error {
 	if i.gate != nil {
-		if !i.gate.enter() {
+		leave, ok := i.gate.enter(ctx)
+		if !ok {
 			return ErrRefused
 		}
-		defer i.gate.leave()
+		defer leave()
 	}
-	return i.Sampler.Worker().Track(ctx, job, fn)
+	return i.Sampler.Worker().Track(ctx, job, func(ctx context.Context) error { return markCancelled(ctx, fn(ctx)) })
+}
+
+// markCancelled is for a job that a shutdown has cut short. River hands one back only if its error wraps
+// the context's, which that of a killed subprocess or a closed connection does not.
+func markCancelled(ctx context.Context, err error) error {
+	if err == nil || !errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", context.Canceled, err)
 }
 
 // Run works jobs until SIGTERM, SIGINT or the end of ctx, and then drains and stops the library.

@@ -2,6 +2,8 @@
 package middlewaretest
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -71,14 +73,20 @@ func settle() { time.Sleep(200 * time.Millisecond) }
 
 func aLateJobIsHandedBack(t *testing.T, library Library) {
 	library.Enqueue(t, "emails", "")
-	w := (&Worker{Queues: map[string]int{"emails": 2}, Work: make(Gate).Hold, Finish: time.Millisecond}).Start(t, library)
-	AwaitLoad(t, w.Sampler, Load{Running: 1, Busy: 1})
+	library.Enqueue(t, "emails", "with an error of its own")
+	w := (&Worker{Queues: map[string]int{"emails": 2}, Finish: time.Millisecond, Work: func(ctx context.Context, action string) error {
+		if <-ctx.Done(); action != "" {
+			return errors.New("signal: killed")
+		}
+		return ctx.Err()
+	}}).Start(t, library)
+	AwaitLoad(t, w.Sampler, Load{Running: 2, Busy: 2})
 	w.Signal()
 	Receive(t, w.Stopped)
-	AwaitEnded(t, w.Sampler, map[string]float64{"send emails cancelled": 1})
+	AwaitEnded(t, w.Sampler, map[string]float64{"send emails cancelled": 2})
 
 	next := (&Worker{Queues: w.Queues, Work: Succeed}).Start(t, library)
-	AwaitEnded(t, next.Sampler, map[string]float64{"send emails completed": 1})
+	AwaitEnded(t, next.Sampler, map[string]float64{"send emails completed": 2})
 }
 
 func aRefusedJobIsHandedBack(t *testing.T, library Library) {

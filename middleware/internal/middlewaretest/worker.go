@@ -98,6 +98,7 @@ func (w *Worker) AwaitLimit(t *testing.T, want float64) {
 type Task struct {
 	*ecsprotecttest.Agent
 	Blocked     atomic.Bool
+	Delay       atomic.Int64 // a time.Duration, added to each change
 	unprotected atomic.Int64 // starts and ends of jobs
 }
 
@@ -106,7 +107,7 @@ func Protect(t *testing.T, w *Worker) *Task {
 	task, work := &Task{}, w.Work
 	task.Agent = ecsprotecttest.NewAgent(ecsprotecttest.Config{
 		Now: w.now, Blocked: func(string) bool { return task.Blocked.Load() },
-		Latency: func(string, bool) time.Duration { return 50 * time.Millisecond },
+		Latency: func(string, bool) time.Duration { return 50*time.Millisecond + time.Duration(task.Delay.Load()) },
 	})
 	t.Cleanup(func() {
 		task.Close()
