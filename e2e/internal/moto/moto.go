@@ -15,6 +15,7 @@ import (
 	"path"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -31,7 +32,10 @@ func Start(t testing.TB) string {
 	t.Helper()
 	moto := &url.URL{Scheme: "http", Host: testenv.Moto(t)}
 	proxy := httputil.NewSingleHostReverseProxy(moto)
+	var oneAtATime sync.Mutex // moto has answered 500 to a service's first requests when they came together
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		oneAtATime.Lock()
+		defer oneAtATime.Unlock()
 		switch {
 		case r.Header.Get("X-Amz-Target") == "AnyScaleFrontendService.ListTagsForResource":
 			_, _ = io.WriteString(w, "{}")
