@@ -26,12 +26,13 @@ import (
 	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
-// Start returns the URL of a proxy to moto that adds the two things it lacks: CloudWatch's CBOR
-// protocol, and the listing of a scalable target's tags, of which the module sets none.
+// Start returns the URL of a proxy to moto that adds what it lacks: CloudWatch's CBOR protocol, an ECS service's
+// zone rebalancing, and the listing of a scalable target's tags, of which the module sets none.
 func Start(t testing.TB) string {
 	t.Helper()
 	moto := &url.URL{Scheme: "http", Host: testenv.Moto(t)}
 	proxy := httputil.NewSingleHostReverseProxy(moto)
+	rebalancing := map[any]any{} // by the service's name
 	var oneAtATime sync.Mutex // moto has answered 500 to a service's first requests when they came together
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		oneAtATime.Lock()
@@ -43,6 +44,24 @@ func Start(t testing.TB) string {
 			if err := relayAsJSON(w, r, moto.String()); !assert.NoError(t, err, r.URL.Path) {
 				w.WriteHeader(http.StatusBadRequest)
 			}
+		case strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".CreateService"):
+			body, _ := io.ReadAll(r.Body) // moto refuses what is cut short
+			var input map[string]any
+			assert.NoError(t, json.Unmarshal(body, &input))
+			rebalancing[input["serviceName"]], r.Body = input["availabilityZoneRebalancing"], io.NopCloser(bytes.NewReader(body))
+			proxy.ServeHTTP(w, r)
+		case strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".DescribeServices"):
+			answer := httptest.NewRecorder()
+			proxy.ServeHTTP(answer, r)
+			var output map[string]any
+			assert.NoError(t, json.Unmarshal(answer.Body.Bytes(), &output))
+			services, _ := output["services"].([]any)
+			for _, service := range services {
+				service := service.(map[string]any)
+				service["availabilityZoneRebalancing"] = rebalancing[service["serviceName"]]
+			}
+			w.WriteHeader(answer.Code)
+			assert.NoError(t, json.NewEncoder(w).Encode(output))
 		default:
 			proxy.ServeHTTP(w, r)
 		}
