@@ -60,6 +60,9 @@ func TestAlertsOfTheWaitPolicy(t *testing.T) {
 			if minute == 0 {
 				w.crashAll()
 				w.workers(0)
+				if w.plan.watcherEnvironment != nil {
+					w.watcher()
+				}
 			}
 			if w.tasks = 10; minute < 45 {
 				w.tasks = 20

@@ -37,7 +37,6 @@ func CheckLastInstance(t *testing.T, environment map[string]string, cloud Cloud,
 				if !c.noWatcher {
 					s.watcher()
 				}
-				s.config.Sizing = nil // the worker gives no size, as one without a source
 				c.work(s, s.add(core.Config{}))
 				s.pass(settled)
 			}}.record(t, environment, cloud)

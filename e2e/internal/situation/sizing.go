@@ -38,6 +38,8 @@ func SizeStories() []SizeStory {
 	story := func(name string, size float64, alerts []string, play func(*stage)) SizeStory {
 		return SizeStory{size: size, Situation: Situation{Name: name, Alerts: alerts, play: func(s *stage) {
 			s.apart = stagger
+			sizing := *s.config.Sizing
+			sizing.WatcherOnly, s.config.Sizing = false, &sizing // a query must follow whoever publishes a size
 			play(s)
 		}}}
 	}
@@ -65,9 +67,9 @@ func SizeStories() []SizeStory {
 	return []SizeStory{
 		workers,
 		steady(story("a watcher alone", 3, nil, alone(0, 14))),
-		steady(story("above the maximum", 10, nil, alone(0, 53))),
+		steady(story("above the maximum", surge, nil, alone(0, 53))),
 		steady(story("zero", 0, nil, alone(0, 0))),
-		steady(story("a fleet that does not wake", 1, []string{stalled}, alone(1, 0))),
+		steady(story("a job that nobody takes", 0, []string{stalled}, alone(1, 0))),
 		story("one job at zero", 1, nil, func(s *stage) {
 			alone(0, 0)(s)
 			s.store(1, 0)
