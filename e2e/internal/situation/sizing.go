@@ -69,7 +69,10 @@ func SizeStories() []SizeStory {
 		steady(story("a watcher alone", 3, nil, alone(0, 14))),
 		steady(story("above the maximum", surge, nil, alone(0, 53))),
 		steady(story("zero", 0, nil, alone(0, 0))),
-		steady(story("a job that nobody takes", 0, []string{stalled}, alone(1, 0))),
+		steady(story("a job that nobody takes", 0, []string{stalled}, func(s *stage) {
+			alone(1, 0)(s)
+			s.pass(15 * time.Minute) // for the sizer's one try to leave the alerts' window
+		})),
 		story("one job at zero", 1, nil, func(s *stage) {
 			alone(0, 0)(s)
 			s.store(1, 0)
