@@ -67,7 +67,7 @@ func SizeStories() []SizeStory {
 	return []SizeStory{
 		workers,
 		steady(story("a watcher alone", 3, nil, alone(0, 14))),
-		steady(story("above the maximum", surge, nil, alone(0, 53))),
+		steady(story("above the maximum", surge, nil, alone(0, MaxInstances*Slots))),
 		steady(story("zero", 0, nil, alone(0, 0))),
 		steady(story("a job that nobody takes", 0, []string{stalled}, func(s *stage) {
 			alone(1, 0)(s)
