@@ -135,7 +135,7 @@ func (s *sidekiq) read(ctx context.Context, server *server) ([]core.QueueDepth, 
 	if err != nil {
 		return nil, err
 	}
-	s.lengths.note(work.live, jobs.Processed)
+	s.lengths.note(time.Now(), work.live, jobs.Processed)
 	queues := s.fleet.Queues(s.queues)
 	if len(queues) == 0 {
 		// Sidekiq lists a queue once a job has been pushed to it, and until it is cleared, even while its jobs run.

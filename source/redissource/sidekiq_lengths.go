@@ -1,14 +1,13 @@
 package redissource
 
 import (
-	"math"
 	"strconv"
 	"time"
+
+	"github.com/scalesignal/scalesignal/source/internal/length"
 )
 
 const (
-	// lengthMemory is how many ended jobs a queue's mean length is of, roughly.
-	lengthMemory = 200
 	// longestBeatGap is the longest time between two heartbeats of a process from which anything is learned.
 	longestBeatGap = 120
 	// shortestJob is the least length that whole seconds of age can suggest.
@@ -22,6 +21,7 @@ const (
 type sidekiqLengths struct {
 	processes map[string]sidekiqBeat
 	processed int64
+	notedAt   time.Time
 	// unlisted is the ended jobs that no queue has been given. It is negative while the count trails the heartbeats.
 	unlisted float64
 	queues   map[string]*sidekiqLength
@@ -33,22 +33,25 @@ type sidekiqBeat struct {
 }
 
 type sidekiqLength struct {
-	// seconds and jobs are sums over the jobs that ended lately.
-	seconds, jobs float64
+	mean length.Mean
 	// brief is how many unlisted jobs its recent listed ones suggest, as a weight.
 	brief float64
-	// ages and listed are sums over the jobs that were listed once.
-	ages, listed float64
+	// age is that of the jobs that were listed once, and gap the time to the heartbeat after the latest.
+	age length.Mean
+	gap float64
 }
 
-func (l *sidekiqLengths) note(live map[string]sidekiqProcess, processed int64) {
+func (l *sidekiqLengths) note(now time.Time, live map[string]sidekiqProcess, processed int64) {
 	if l.queues == nil {
 		l.queues, l.processed = map[string]*sidekiqLength{}, processed
 	}
 	l.unlisted, l.processed = l.unlisted/2+float64(max(processed-l.processed, 0)), processed
 	for _, queue := range l.queues {
 		queue.brief /= 2
+		queue.mean.Age(now.Sub(l.notedAt))
+		queue.age.Age(now.Sub(l.notedAt))
 	}
+	l.notedAt = now
 	beats := make(map[string]sidekiqBeat, len(live))
 	for name, process := range live {
 		if at, err := strconv.ParseFloat(process.Beat, 64); err == nil {
@@ -63,7 +66,7 @@ func (l *sidekiqLengths) note(live map[string]sidekiqProcess, processed int64) {
 	}
 	if l.unlisted > 0 && brief > 0 {
 		for _, queue := range l.queues {
-			queue.add(0, l.unlisted*queue.brief/brief)
+			queue.mean.Add(0, l.unlisted*queue.brief/brief)
 		}
 	}
 	l.unlisted = min(l.unlisted, 0)
@@ -90,23 +93,18 @@ func (l *sidekiqLengths) follow(last sidekiqBeat, at float64, jobs []sidekiqJob)
 			l.queues[job.Queue] = &sidekiqLength{}
 		}
 		queue, age := l.queues[job.Queue], max(since-started, 0)
-		queue.add(at-since+max(age-gap, 0), 1) // it may be older than this source
+		queue.mean.Add(at-since+max(age-gap, 0), 1) // it may be older than this source
 		if l.unlisted--; since == last.at && age <= gap {
-			queue.ages, queue.listed = queue.ages+age, queue.listed+1
+			queue.age.Add(age, 1)
+			queue.gap = gap
 			queue.brief += max(gap/max(queue.lengthByAge(), shortestJob)-1, 0)
 		}
 	}
 	return beat
 }
 
-func (q *sidekiqLength) add(seconds, jobs float64) {
-	// Short jobs end by the thousand, so they count by the heartbeats that listed them.
-	kept := math.Exp(-min(seconds, 1) / lengthMemory)
-	q.seconds, q.jobs, q.ages, q.listed = q.seconds*kept+seconds, q.jobs*kept+jobs, q.ages*kept, q.listed*kept
-}
-
 // lengthByAge is rough. A job is listed halfway through, on average, and its start is rounded down by half a second.
-func (q *sidekiqLength) lengthByAge() float64 { return 2 * (q.ages/q.listed - 0.5) }
+func (q *sidekiqLength) lengthByAge() float64 { return 2 * (q.age.Value().Seconds() - 0.5) }
 
 // of returns 0 for a queue of which no listed job has ended.
 func (l *sidekiqLengths) of(name string) time.Duration {
@@ -114,10 +112,7 @@ func (l *sidekiqLengths) of(name string) time.Duration {
 	if queue == nil {
 		return 0
 	}
-	seconds := queue.seconds / queue.jobs
-	if queue.listed > 0 {
-		// Some of the unlisted jobs may be another queue's, whose jobs no heartbeat has caught.
-		seconds = max(seconds, min(queue.lengthByAge()-1, queue.seconds/queue.listed))
-	}
-	return time.Duration(seconds * float64(time.Second))
+	// Some of the unlisted jobs may be another queue's, whose jobs no heartbeat has caught.
+	least := min(queue.lengthByAge()-1, queue.gap)
+	return max(queue.mean.Value(), time.Duration(least*float64(time.Second)))
 }

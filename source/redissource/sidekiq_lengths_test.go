@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -27,7 +28,7 @@ func TestSidekiqLengthsOfSeveralQueues(t *testing.T) {
 				job := sidekiqJob{fmt.Sprint(queue), fmt.Sprint(thread), fmt.Sprint(int(starts[thread]))}
 				live[name] = sidekiqProcess{Beat: fmt.Sprint(beat), Jobs: append(live[name].Jobs, job)}
 			}
-			lengths.note(live, processed)
+			lengths.note(time.Unix(int64(now), 0), live, processed)
 		}
 		for queue, mean := range means {
 			assert.InEpsilon(t, mean, lengths.of(fmt.Sprint(queue)).Seconds(), 0.2, "queue %d of %v", queue, means)

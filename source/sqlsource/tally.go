@@ -4,10 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/source/internal/length"
 )
 
 const (
@@ -16,7 +16,6 @@ const (
 	lateness = "10 seconds"
 	// maxFinalized bounds the finished rows that one read visits.
 	maxFinalized = 100_000
-	lengthMemory = 50
 
 	// tallySpan takes the tally's mark as $1. A query counts the rows that were finalized after since.
 	tallySpan = `span AS (
@@ -67,7 +66,8 @@ func (r *tallyReader) read(ctx context.Context) (depths []core.QueueDepth, doubt
 	r.tally.advance(rows)
 	for _, row := range rows {
 		row.depth.Ended, row.depth.EndedKnown = r.tally.total(row.depth.Queue)
-		row.depth.JobDuration = r.tally.queues[row.depth.Queue].length.mean()
+		count := r.tally.queues[row.depth.Queue]
+		row.depth.JobDuration = count.length.Value()
 		depths = append(depths, row.depth)
 	}
 	return depths, append(serverDoubts, doubts...), nil
@@ -85,28 +85,20 @@ type tally struct {
 type tallyCount struct {
 	total     int64
 	afterMark int64 // the part of total that the next read will see again
-	length    meanLength
+	length    length.Mean
 }
-
-// A meanLength is of about the last lengthMemory jobs, however long ago they ended.
-type meanLength struct{ seconds, jobs float64 }
-
-// with takes the jobs that are new, and the mean of all those in a read.
-func (m meanLength) with(jobs int64, seconds float64) meanLength {
-	kept := math.Exp(-float64(jobs) / lengthMemory)
-	return meanLength{m.seconds*kept + float64(jobs)*seconds, m.jobs*kept + float64(jobs)}
-}
-
-func (m meanLength) mean() time.Duration { return toAge(m.seconds / max(m.jobs, 1)) }
 
 func (t *tally) advance(rows []tallyRow) {
 	var finalized int64
+	since := t.mark.Time
 	queues := make(map[string]tallyCount, len(rows))
 	for _, row := range rows {
 		last := t.queues[row.depth.Queue]
 		// Rows that the library has deleted hide as many new ones, but take nothing from the total.
 		ended := max(row.ended-last.afterMark, 0)
-		queues[row.depth.Queue] = tallyCount{last.total + ended, row.unsettled, last.length.with(ended, row.seconds/float64(max(row.ended, 1)))}
+		last.length.Age(row.settled.Sub(since))
+		last.length.Add(row.seconds*float64(ended)/float64(max(row.ended, 1)), float64(ended))
+		queues[row.depth.Queue] = tallyCount{last.total + ended, row.unsettled, last.length}
 		finalized += row.finalized
 		t.mark = sql.NullTime{Time: row.settled, Valid: true}
 	}

@@ -20,11 +20,11 @@ const (
 
 // heartbeats is what one unbroken subscription has heard. It has no I/O and no clock.
 type heartbeats struct {
-	since     time.Time
-	workers   map[string]record
-	pools     map[string]*history
-	slowest   time.Duration // the longest interval of any worker in a pool
-	garbledAt time.Time
+	since                 time.Time
+	workers               map[string]record
+	pools                 map[string]*history
+	slowest               time.Duration // the longest interval of any worker in a pool
+	garbledAt, reportedAt time.Time
 }
 
 // A record is a worker's latest heartbeat.

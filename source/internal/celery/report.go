@@ -3,17 +3,14 @@ package celery
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
+
+	"github.com/scalesignal/scalesignal/source/internal/length"
 )
 
-const (
-	// So many heartbeats must come late, after a task, to show that tasks block them. One may be a busy machine.
-	convincingBlocks = 2
-	// lengthMemory is how many ended tasks a pool's mean length is of, roughly.
-	lengthMemory = 200
-)
+// So many heartbeats must come late, after a task, to show that tasks block them. One may be a busy machine.
+const convincingBlocks = 2
 
 // A Report is what has been heard up to one instant.
 type Report struct {
@@ -61,20 +58,19 @@ func HoldsOnlyRunning(ready, unacknowledged, active int64) bool {
 // history is a pool's work, with that of its departed workers.
 type history struct {
 	work
-	recentSeconds, recentTasks float64
+	length length.Mean
 }
 
 func (h *history) add(w work) {
 	h.ended, h.blocks, h.mostActive = h.ended+w.ended, h.blocks+w.blocks, max(h.mostActive, w.mostActive)
-	kept := math.Exp(-float64(w.ended) / lengthMemory)
-	h.recentSeconds, h.recentTasks = h.recentSeconds*kept+w.busy.Seconds(), h.recentTasks*kept+float64(w.ended)
+	h.length.Add(w.busy.Seconds(), float64(w.ended))
 }
 
 func (h *history) pool() Pool {
 	pool := Pool{Ended: h.ended, MostActive: h.mostActive}
 	if h.ended > 0 {
 		// Tasks that no heartbeat caught running are short, and not of unknown length.
-		pool.TaskLength = max(time.Duration(h.recentSeconds/h.recentTasks*float64(time.Second)), time.Millisecond)
+		pool.TaskLength = max(h.length.Value(), time.Millisecond)
 	}
 	if h.blocks >= convincingBlocks && h.mostActive == 0 {
 		pool.Misheard = "workers send no heartbeat while they run a task, as with --pool solo. Use another pool, or acks_late"
@@ -83,6 +79,10 @@ func (h *history) pool() Pool {
 }
 
 func (h *heartbeats) report(now time.Time, poolOf func(worker string) string) Report {
+	for _, history := range h.pools {
+		history.length.Age(now.Sub(h.reportedAt))
+	}
+	h.reportedAt = now
 	h.credit(poolOf)
 	h.prune(now)
 	report := Report{Pools: map[string]Pool{}}

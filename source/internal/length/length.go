@@ -1,0 +1,38 @@
+// Package length keeps the mean length of a queue's recent jobs: the JobDuration of a core.QueueDepth.
+package length
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// memory is the time in which a job's weight falls by a factor of e, unless jobs are long.
+	memory = time.Minute
+	// memoryInJobs is that time for long jobs, in their own lengths.
+	memoryInJobs = 3
+	// leastWeight keeps the mean through an idle time of any length.
+	leastWeight = 0.01
+)
+
+// A Mean forgets by time and not by count, so that ten long jobs outweigh the thousand short ones of an hour ago.
+type Mean struct{ seconds, jobs float64 }
+
+// Add takes the time for which some jobs held a slot, in all. The time and the jobs may come apart.
+func (m *Mean) Add(seconds, jobs float64) { m.seconds, m.jobs = m.seconds+seconds, m.jobs+jobs }
+
+// Age lets time pass, which changes the mean's weight and not its value.
+func (m *Mean) Age(elapsed time.Duration) {
+	if m.jobs > leastWeight && elapsed > 0 {
+		kept := max(math.Exp(-elapsed.Seconds()/max(memory.Seconds(), memoryInJobs*m.seconds/m.jobs)), leastWeight/m.jobs)
+		m.seconds, m.jobs = m.seconds*kept, m.jobs*kept
+	}
+}
+
+// Value is 0 until a job has ended.
+func (m *Mean) Value() time.Duration {
+	if m.jobs <= 0 {
+		return 0
+	}
+	return time.Duration(min(m.seconds/m.jobs, 1e9) * float64(time.Second))
+}
