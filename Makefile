@@ -8,7 +8,7 @@ e2e: tools
 
 # Tests the sources on real workers and brokers. It waits out real expiries, so it takes minutes.
 live: tools
-	cd e2e && go test -tags live -count=1 -timeout 30m ./live/... ./drain
+	cd e2e && go test -tags live -count=1 -timeout 45m ./live/... ./drain
 
 # Checks the simulator's goals on many seeds, writes the manual's tables and pins a few seeds' results.
 # TABLES="NAME..." runs only some.
