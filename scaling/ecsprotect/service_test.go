@@ -1,11 +1,14 @@
 package ecsprotect_test
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -15,6 +18,7 @@ import (
 
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
+	"github.com/scalesignal/scalesignal/internal/surplus"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect/ecsapi"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect/ecsprotecttest"
@@ -158,4 +162,29 @@ func TestTasksThatCannotReadTheirServiceGoByRefusalsAndShifts(t *testing.T) {
 			}
 		})
 	}
+}
+
+// hanging is a service whose API never answers.
+type hanging struct{ ecsprotect.ServiceReader }
+
+func (hanging) Describe(ctx context.Context) (surplus.Service, error) {
+	<-ctx.Done()
+	return surplus.Service{}, ctx.Err()
+}
+
+func TestAnAPIThatHangsDelaysNeitherProtectionNorTheEndOfRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := newTaskOn(t, time.Now, ecsprotect.Config{Service: hanging{}})
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		running.Go(func() { k.Run(ctx) })
+		time.Sleep(time.Second)
+		release := k.worker.HoldLease()
+		time.Sleep(time.Second)
+		assert.True(t, k.protected())
+		release()
+		stop()
+		running.Wait()
+		assert.False(t, k.protected())
+	})
 }
