@@ -3,7 +3,6 @@ package loop
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -27,9 +26,10 @@ func simulate(t *testing.T, command string, tr trace, span time.Duration) (runs 
 	}
 	for seed := range seeds {
 		cmd := exec.CommandContext(t.Context(), command, append(args, fmt.Sprint("--seed=", seed+1))...)
-		cmd.Stdin, cmd.Stderr = strings.NewReader(tr.csv()), os.Stderr
+		var log strings.Builder
+		cmd.Stdin, cmd.Stderr = strings.NewReader(tr.csv()), &log
 		output, err := cmd.Output()
-		require.NoError(t, err)
+		require.NoError(t, err, &log)
 		var run struct {
 			result
 			Minutes float64 `json:"minutes"`

@@ -33,8 +33,8 @@ const unbounded = math.MaxFloat64
 
 // What the sizer of 0.2.0 gave on the same draws, with true settings and its defaults. The new one may do no worse.
 const (
-	earlierInterruptedOnECS, earlierInterruptedOnCloudRun    = 0, 0
-	earlierEmbeddedCost, earlierPausingCost, earlierBareCost = 0, 0, 0
+	earlierInterruptedOnECS, earlierInterruptedOnCloudRun    = 8402, 12043
+	earlierEmbeddedCost, earlierPausingCost, earlierBareCost = 1.39, 1.43, 1.88
 )
 
 func randomTable(l *lab) table {

@@ -16,8 +16,12 @@ type fleetEstimate struct {
 	// serving is the instances that take jobs. Seen says that this read shows it, where it is otherwise presumed.
 	serving float64
 	seen    bool
+	// inherited says that this sizer has yet to speak, so that asked is only what the fleet seems to be.
+	inherited bool
 	// followed says that a platform has the sizes, and ignored that instances asked for long ago have not come.
 	followed, ignored bool
+	// trial asks for a fleet with no slot to spare, which will show how many an instance has.
+	trial bool
 	// active says that some job or lease is there to keep the fleet from zero.
 	active bool
 }

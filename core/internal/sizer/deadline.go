@@ -22,9 +22,11 @@ type supply struct {
 	now float64
 	// working slots have a job, of this mean age.
 	working, age float64
+	// pace is the most jobs that they start in a second.
+	pace float64
 	// starting has further slots, each with the seconds until they are ready, soonest first.
 	starting []point
-	// lead is the seconds until a new instance is ready, and lag the least until one that is given up stops.
+	// lead is the seconds until a new instance is ready, and lag those for which the platform keeps one that is given up.
 	lead, lag   float64
 	secondStart float64
 }
@@ -33,7 +35,10 @@ type supply struct {
 func newSupply(f fleetEstimate, p poolEstimate, q queueEstimate, share, lead float64, settings *Settings) supply {
 	s := supply{
 		now: f.at, working: q.running - q.blocked, age: q.runningAge,
-		lead: lead, lag: ingestion + settings.PlatformHold, secondStart: variedJobs,
+		lead: lead, lag: settings.PlatformHold, secondStart: variedJobs,
+	}
+	if s.pace = math.Inf(1); isLate(q) && q.counted { // they have not done what was expected of them
+		s.pace = q.recent.ended
 	}
 	counted := p.running
 	if p.pause != 0 { // the running jobs do not show the slots at work
@@ -50,14 +55,14 @@ func newSupply(f fleetEstimate, p poolEstimate, q queueEstimate, share, lead flo
 
 // slotsForBacklog returns the slots that the evidence supports, and those that the jobs may need.
 // They differ until jobs have been seen to end.
-func slotsForBacklog(q queueEstimate, job float64, s supply) (sure, feared float64) {
+func slotsForBacklog(q queueEstimate, job, lead float64, s supply) (sure, feared float64) {
 	if !q.isUnmeasured() {
 		sure = q.blocked + s.meetDeadlines(q, job)
 		return sure, sure
 	}
 	s.secondStart = equalJobs
 	feared = s.meetDeadlines(q, max(job, longJob))
-	if q.job.From == Unknown || q.wait+s.lead+alarmDelay/2 <= q.target {
+	if q.job.From == Unknown || q.wait+lead+alarmDelay/2 <= q.target {
 		return s.meetDeadlines(q, job), feared
 	}
 	// The running jobs' age is all that is known, and to wait for more would make jobs late.
@@ -103,6 +108,9 @@ func (s supply) take(jobs, due, job float64) (slots, left float64) {
 	}
 	// A slot whose job is half done starts due/job more. One whose job has just begun starts half a job fewer.
 	starts := max(due+min(s.age, job)-job/2, 0) / job
+	if due > 0 && s.working*starts > s.pace*due {
+		starts = s.pace * due / s.working
+	}
 	regardless := min(within(s.lag, 0, max(due, 0))/job, starts) // it starts these even if it is given up now
 	jobs = max(jobs-s.working*regardless, 0)
 	use(s.working, starts-regardless)

@@ -12,7 +12,7 @@ const (
 	maxQueues, overflow = 1000, "__other__"
 	// forgetAfter is how long a queue without jobs is remembered. It outlasts the gap between daily batches.
 	forgetAfter = 3 * 24 * 3600
-	// A fleet is not following if it was asked to be ignoredFactor times its size. A few that cannot be placed must not stop its growth.
+	// A fleet is not following if it was asked to be ignoredFactor times its size.
 	ignoredFactor = 1.5
 	// drainingJobs is how many jobs' lengths a draining worker may need for the last of them.
 	drainingJobs = 3
@@ -52,6 +52,7 @@ func (e *estimator) estimate(read Read) fleetEstimate {
 		_, slots, _ := p.told()
 		estimate := p.observe(f.at, f.interval, f.lead.Value, count, slots)
 		estimate.revised = estimate.revised || probed
+		f.trial = f.followed && p.isDueForTrial(f.at) || f.trial
 		f.pools = append(f.pools, estimate)
 	}
 	e.countServing(&f, pools, count, counted)
@@ -64,6 +65,12 @@ func (e *estimator) estimate(read Read) fleetEstimate {
 func (e *estimator) asked(instances int) {
 	e.instances.spokeAt = min(e.instances.spokeAt, e.at)
 	e.instances.asks.note(e.at, float64(e.settings.granted(instances)))
+}
+
+// stillDraining is the instances to ask for on top of a size that has risen again since it fell. Those that were
+// given up take no more jobs, but the platform counts them until they have finished, and so would start none in their place.
+func (e *estimator) stillDraining() int {
+	return roundUp(e.instances.asks.regretted(e.at - e.draining()/2))
 }
 
 // forgetFleet keeps what was learned of the jobs, the slots and the start-up.
@@ -148,14 +155,14 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 	f.serving, f.seen = max(count.likely, filled), count.most == 0 || count.likely+filled == 0
 	for i, p := range f.pools {
 		if p.full && p.pause == 0 && p.deadClaims == 0 {
-			f.serving, f.seen = p.running/p.slots.Value, pools[i].confirmedAt > 0 || p.slots.From == FromWorker
+			f.serving, f.seen = p.running/p.slots.Value, pools[i].confirmed || p.slots.From == FromWorker
 		}
 	}
 	if counted {
 		f.serving, f.seen = count.most, true
 	}
 
-	if e.instances.spokeAt > f.at { // the fleet is some other sizer's doing
+	if f.inherited = e.instances.spokeAt > f.at; f.inherited { // the fleet is some other sizer's doing
 		if !counted {
 			f.serving = float64(e.settings.Min)
 			for _, p := range f.pools {
@@ -163,11 +170,11 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 			}
 		}
 		e.instances.asks = asks{{math.Inf(-1), f.serving}}
+		e.instances.foundEmpty = f.anyQueue(func(q queueEstimate) bool { return q.wait >= backlogAge }) &&
+			!f.anyQueue(func(q queueEstimate) bool { return q.running+q.started > 0 })
 	}
 	overdue, _ := e.instances.asks.since(f.at - max(e.instances.sureStart(), longestLead))
-	// Slots that were learned to be more than stated may be a larger fleet's, such as a scheduled minimum. Then it is the sizes that are too small.
-	trusted := counted || !f.anyPool(func(p poolEstimate) bool { return p.slots.Value > platformRounding*p.stated })
-	f.ignored = f.followed && f.seen && trusted && ignoredFactor*f.serving+1 <= overdue
+	f.ignored = f.followed && f.seen && ignoredFactor*f.serving+1 <= overdue
 	if f.seen {
 		e.instances.learnLead(f.at, f.interval, f.serving)
 	} else {

@@ -101,9 +101,9 @@ func growWhileLate(d decision, f fleetEstimate) decision {
 	return d.atLeast(roundUp(min(lateGrowth*float64(f.size()), useful)), Late)
 }
 
-// noGrowthInVain asks for no more while the last instances have not come, or while claims pile up and few jobs end.
+// noGrowthInVain asks for no more while claims pile up that no live worker holds, unless jobs both wait and end.
 func noGrowthInVain(d decision, f fleetEstimate) decision {
-	if f.ignored || f.anyPool(func(p poolEstimate) bool { return p.deadClaims > 0 && (!p.full || p.workDone() < p.running/2) }) {
+	if f.anyPool(func(p poolEstimate) bool { return p.deadClaims > 0 && (!p.full || p.workDone() < p.running/2) }) {
 		return d.atMost(max(f.size(), 1), Held)
 	}
 	return d

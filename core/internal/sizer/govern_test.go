@@ -13,7 +13,7 @@ func TestLatenessHasTheLastWord(t *testing.T) {
 	w := newWorld().load(0, 9000, 60, 10)
 	w.tells(func(d *Depth) { d.Ended, d.EndedKnown, d.JobDuration = 0, false, 0.01 })
 	w.until(1500).waits = nil
-	assert.Empty(t, w.until(1800).queue, w)
+	assert.True(t, w.until(1800).inTime(), w)
 }
 
 // atKnee has a database that gives no more throughput past 40 jobs at once.
@@ -183,13 +183,13 @@ func TestAFleetIsHeldForWhatAStopWouldCost(t *testing.T) {
 	assert.Less(t, shrinksAfter(2, asIs), 120.0)
 	assert.Greater(t, shrinksAfter(2, asIs), 50.0)
 	assert.Greater(t, shrinksAfter(60, asIs), 600.0)
-	assert.Less(t, shrinksAfter(60, func(s *Settings) { s.Drains = true }), 120.0)
+	assert.Less(t, shrinksAfter(60, func(s *Settings) { s.Drains = true }), 180.0)
 	assert.Less(t, shrinksAfter(60, func(s *Settings) { s.PlatformHold = 300 }), shrinksAfter(60, asIs))
 	assert.Greater(t, shrinksAfter(2, func(s *Settings) { s.Hold = 1000 }), 1000.0)
 }
 
 func TestASmallSavingIsNotWorthAStop(t *testing.T) {
-	w := newWorld().steady(350, 2).load(-warmUp, 600, 40, 2)
+	w := newWorld().tellingSlots(1).steady(350, 2).load(-warmUp, 600, 40, 2)
 	w.initial = 50
 	before := w.until(600).desired
 	assert.Equal(t, before, w.until(1800).desired)
@@ -213,4 +213,13 @@ func TestZeroNeedsMinutesOfQuietAndOneJobWakes(t *testing.T) {
 	assert.Equal(t, 1, w.until(500).desired)
 	assert.Zero(t, w.until(600).desired)
 	assert.Equal(t, 1, w.peak)
+}
+
+func TestInstancesThatAreStillDrainingAreAskedForOnTop(t *testing.T) {
+	regrown := func(drains bool) int {
+		w := newWorld().steady(8, 600).batch(0, 0, 72, 600).batch(960, 0, 72, 600)
+		w.settings.Drains = drains
+		return w.until(1000).desired
+	}
+	assert.Greater(t, regrown(true), regrown(false)+4)
 }

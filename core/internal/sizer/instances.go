@@ -78,6 +78,18 @@ func (a asks) standing(from float64) (rungs []point) {
 	return rungs
 }
 
+// regretted is the instances that were given up since a time, if the size has risen after that.
+func (a asks) regretted(from float64) (instances float64) {
+	risen := false
+	for i := len(a) - 1; i > 0 && a[i].at > from; i-- {
+		change := a[i].value - a[i-1].value
+		if risen = risen || change > 0; risen {
+			instances += max(-change, 0)
+		}
+	}
+	return instances
+}
+
 // A headcount is how many instances can be taking jobs. Most is infinite if nothing limits it.
 type headcount struct {
 	fewest, likely, most float64
@@ -92,10 +104,13 @@ type instances struct {
 	// spokeAt is when the first size was given. Until then, asks has only what the fleet seems to be.
 	// unheardAt is when one last failed to reach the platform.
 	spokeAt, unheardAt float64
+	// foundEmpty says that jobs waited then and none ran, so that there were no instances from before.
+	foundEmpty bool
 
-	leads   []float64
-	overdue float64 // the longest that an instance has been waited for
-	serving float64 // at the last read, or -1 if that did not show it
+	leads []float64
+	// overdue is how long an instance has been waited for that was asked for after the fleet last grew, at grewAt.
+	overdue, grewAt float64
+	serving         float64 // at the last read, or -1 if that did not show it
 
 	// workersEach is the worker processes of one instance. Settled is the last size that stood, and its workers for each instance.
 	workersEach float64
@@ -142,7 +157,7 @@ func (f *instances) headcount(at, workers float64, counted bool, draining float6
 	if from := at - f.sureStart(); from > f.unheardAt {
 		count.fewest, _ = f.asks.since(from)
 	}
-	if stop := slowestStop + f.settings.PlatformHold + draining; at-f.followedFrom() > stop {
+	if stop := slowestStop + f.settings.PlatformHold + draining; at-f.followedFrom() > stop || f.foundEmpty && f.spokeAt < at && f.unheardAt < f.spokeAt {
 		_, count.most = f.asks.since(at - stop)
 	}
 	return count
@@ -171,12 +186,12 @@ func (f *instances) learnLead(at, interval, serving float64) {
 		asked, known := f.asks.reached(instance)
 		return at - interval/2 - asked, known && asked >= f.followedFrom() && at-asked <= max(longestLead, 2*f.settings.Startup)
 	}
-	if before >= 0 && serving >= before+1 {
-		if lead, known := waitedFor(math.Ceil((before + serving) / 2)); known && lead > 0 {
+	if before >= 0 && serving > before {
+		if lead, known := waitedFor(math.Ceil((before + serving) / 2)); known && lead > 0 && serving >= before+1 {
 			f.leads = append(f.leads[max(len(f.leads)-leadSamples+1, 0):], lead)
 		}
-		f.overdue = 0
-	} else if lead, known := waitedFor(math.Floor(platformRounding*serving) + 1); known {
+		f.overdue, f.grewAt = 0, at
+	} else if lead, known := waitedFor(math.Floor(platformRounding*serving) + 1); known && at-lead > f.grewAt-interval {
 		f.overdue = max(f.overdue, lead)
 		f.leads = slices.DeleteFunc(f.leads, func(earlier float64) bool { return earlier+alarmDelay < lead })
 	}

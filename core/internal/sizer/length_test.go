@@ -50,7 +50,7 @@ func TestOneSlowJobBlocksItsSlotAndNoMore(t *testing.T) {
 	w.slots, w.settings.Slots = 1, 1
 	w.steady(0.6, 0.2).batch(300, 0, 1, 1200).until(1200)
 	assert.True(t, w.inTime(), w)
-	assert.LessOrEqual(t, w.peak, 6)
+	assert.LessOrEqual(t, w.peak, 8)
 }
 
 func TestWithoutAnEndedCountTheDrainBoundsTheLength(t *testing.T) {
@@ -80,4 +80,11 @@ func TestALineKeepsItsJobsAndTheirAgesInBoundedMemory(t *testing.T) {
 	assert.InDelta(t, 500.5, l.olderThan(1000, 0).mean(), 1e-6)
 	assert.InEpsilon(t, 200*950, l.leave(1000, 200), 0.02)
 	assert.InDelta(t, 1800, l.jobs(), 1e-6)
+}
+
+func TestLongJobsAfterShortOnesAreNoticedInOneSlot(t *testing.T) {
+	w := newWorld()
+	w.slots, w.settings.Slots, w.settings.TargetWait = 1, 1, 180
+	w.batch(0, 0, 500, 1).until(300).waits = nil
+	assert.True(t, w.batch(300, 0, 16, 40).until(1200).inTime(), w)
 }

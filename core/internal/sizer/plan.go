@@ -50,7 +50,7 @@ func planPool(f fleetEstimate, p poolEstimate, settings *Settings) (n need) {
 		kept := withSpareSlots(steadyLoad(q, job), q.target-lead, settings.Utilization)
 		least, most := kept, kept
 		if q.backlog {
-			least, most = slotsForBacklog(q, job, newSupply(f, p, q, q.queued*q.job.Value/waitingWork, lead, settings))
+			least, most = slotsForBacklog(q, job, f.lead.Value, newSupply(f, p, q, q.queued*q.job.Value/waitingWork, lead, settings))
 			waited = max(waited, q.wait)
 		}
 		forecast += slotsForForecast(q, p.slotTime(q.longRunJob), f, settings.Interval, float64(f.size())*p.slots.Value-kept)
@@ -108,13 +108,14 @@ func spendSlack(instances, size, slackUsed float64) float64 {
 // measureBeforeBuying adds only a few instances for what rests on a guess, at the jobs' length or at an instance's slots.
 // It adds none while there is time to see some jobs end first.
 func measureBeforeBuying(n need, timeToMeasure bool, p poolEstimate) need {
-	atWork := 0.0 // of late, so that new instances are seen at work before more are added
-	for _, q := range p.queues {
-		atWork += min(q.running, q.recent.busy) / p.slots.Value
-	}
-	limit := atWork + guessedInstances
+	atWork, limit := p.running/p.slots.Value, float64(guessedInstances)
 	if p.slots.From == Guessed && !p.full {
-		n.steady, n.backlog = min(n.steady, limit), min(n.backlog, limit)
+		n.steady, n.backlog = min(n.steady, atWork+limit), min(n.backlog, atWork+limit)
+	}
+	for _, q := range p.queues {
+		if !q.isUnmeasured() {
+			limit += q.running / p.slots.Value
+		}
 	}
 	if timeToMeasure {
 		limit = max(atWork, 1)

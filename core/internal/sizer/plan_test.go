@@ -41,7 +41,7 @@ func TestAGuessBuysAboutTenInstances(t *testing.T) {
 		w := asleep().batch(0, 0, 5000, 0.1)
 		w.settings.Slots = slots
 		assert.True(t, w.until(600).inTime(), w)
-		assert.LessOrEqual(t, w.peak, 12)
+		assert.LessOrEqual(t, w.peak, 10)
 	}
 }
 

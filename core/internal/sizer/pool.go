@@ -2,6 +2,7 @@ package sizer
 
 import (
 	"math"
+	"slices"
 )
 
 const (
@@ -11,16 +12,15 @@ const (
 	fullReads = 3
 	// Jobs under briefJob are not much longer than the pause between a worker's fetches, which is at most longestPause.
 	briefJob, longestPause = 2, 5
+	// A belief in the slots that is known to be too low is raised by probeFactor, once a size has had probeAfter seconds to come about.
+	probeFactor, probeAfter = 2, 50
+	// trialAfter is how long stated slots may go untested, before the fleet gives up its spare ones to test them.
+	trialAfter = 450
+	// longestReplacement is how long a platform takes to notice a dead instance and start another.
+	longestReplacement = 180
+	// exactUpTo is the size up to which ECS and Cloud Run start just what is asked for.
+	exactUpTo = 20
 )
-
-// A probe raises the believed slots by a factor, once the load has filled a share of them for some seconds and no job has waited.
-type probe struct{ factor, share, seconds float64 }
-
-// quickProbe is for a belief that is known to be too low. It waits only for a size to come about.
-func quickProbe() probe { return probe{factor: 2, share: 0.5, seconds: 50} }
-
-// gentleProbe is for the user's word. It goes just far enough for a fleet that holds more to prove it.
-func gentleProbe() probe { return probe{factor: 1.12, share: 0.9, seconds: 180} }
 
 // A pool learns how many jobs one instance runs at once.
 type pool struct {
@@ -31,18 +31,20 @@ type pool struct {
 	pause    float64
 	latest   poolEstimate
 
-	// confirmedAt is the running jobs when a full fleet last showed its slots, or 0.
-	confirmedAt float64
+	// confirmed says that a full fleet has shown its slots, and exact that its instances were known then.
+	confirmed, exact bool
+	// shortFor is how long a full fleet has run fewer jobs than it should.
+	shortFor float64
 	// full has the reads of the present backlog that came after the fleet last changed.
-	full     []fullRead
-	moved    bool
-	probedAt float64
+	full              []fullRead
+	moved             bool
+	probedAt, triedAt float64
 }
 
 type fullRead struct{ running, throughput float64 }
 
 func newPool(settings *Settings, stated, at float64) *pool {
-	p := &pool{settings: settings, stated: stated, slots: Estimate{stated, FromSetting}, probedAt: at}
+	p := &pool{settings: settings, stated: stated, slots: Estimate{stated, FromSetting}, probedAt: at, triedAt: at}
 	if stated == 0 {
 		p.slots = Estimate{1, Guessed} // the one guess that cannot stop a busy worker
 	} else if !settings.Watcher {
@@ -92,7 +94,7 @@ func (p *pool) observe(at, interval, lead float64, count headcount, toldSlots fl
 	if p.moved = p.moved && e.full; p.moved && e.deadClaims == 0 {
 		p.learnFromFullFleet(e, interval, count)
 	} else {
-		p.full = p.full[:0]
+		p.full, p.shortFor = p.full[:0], 0
 	}
 	e.full, e.slots, e.pause, e.revised = p.moved, p.slots, p.pause, max(p.slots.Value, before) > platformRounding*min(p.slots.Value, before)
 	p.latest = e
@@ -103,15 +105,18 @@ func (p *pool) observe(at, interval, lead float64, count headcount, toldSlots fl
 // account for them, or if this is the first time that the fleet is full. Otherwise they are taken for dead workers'.
 func (p *pool) liveClaims(claims float64, count headcount) float64 {
 	exact, capacity := p.slots.From == FromStore, p.slots.Value*count.most
-	if claims <= capacity || !exact && claims <= platformRounding*capacity {
+	rounded := !exact && (count.most > exactUpTo || p.settings.PlatformHold > 0 || p.confirmed)
+	if claims <= capacity || rounded && claims <= platformRounding*capacity {
 		return claims
 	}
 	accounted, unmeasured, backlog := p.accountedFor()
-	untested, most := p.confirmedAt == 0 && (p.stated == 0 || backlog && p.latest.deadClaims == 0), (capacity+claims)/2
+	untested, most := !p.confirmed && (p.stated == 0 || backlog && p.latest.deadClaims == 0), (capacity+claims)/2
 	switch {
 	case exact || capacity == 0:
 	case p.slots.From != FromWorker && (untested || accounted > most):
-		p.slots, p.confirmedAt = Estimate{claims / count.most, Guessed}, 0
+		if p.slots.Value, p.exact = claims/count.most, false; !p.confirmed {
+			p.slots.From = Guessed
+		}
 		return claims
 	case untested || accounted+unmeasured > most: // perhaps something else has added instances
 		return claims
@@ -155,11 +160,12 @@ func (p *pool) learnFromFullFleet(e poolEstimate, interval float64, count headco
 	case p.slots.From == FromStore || e.running == 0:
 	case mean.throughput == 0 && (!count.sure || e.running < count.fewest): // the claims may be all that is left of a fleet
 	case level:
-		p.confirm(e.running, count)
+		p.confirm(e.running, interval, count)
 	case !brief && len(p.full) >= fullReads && math.Abs(e.running-mean.running) < (platformRounding-1)*mean.running:
-		p.confirm(mean.running, count)
+		p.confirm(mean.running, interval, count)
 	}
-	if !brief || level && e.running > 0 && math.Mod(e.running, math.Round(p.slots.Value)) == 0 { // every slot has a job
+	alwaysLevel := len(p.full) >= fullReads && !slices.ContainsFunc(p.full, func(r fullRead) bool { return r.running != e.running })
+	if !brief || (alwaysLevel || level && p.pause == 0) && e.running > 0 && math.Mod(e.running, math.Round(p.slots.Value)) == 0 { // every slot has a job
 		p.pause = 0
 	} else if !p.isIgnored(e.running, count) {
 		idle := func(instances float64) float64 { return (p.slots.Value*instances - mean.running) / mean.throughput }
@@ -168,19 +174,25 @@ func (p *pool) learnFromFullFleet(e poolEstimate, interval float64, count headco
 }
 
 // confirm lowers the slots to what a full fleet shows. That is an upper bound, and exact if no instance is coming or going.
-func (p *pool) confirm(running float64, count headcount) {
+func (p *pool) confirm(running, interval float64, count headcount) {
 	bound := max(running/count.fewest, 1)
+	if p.shortFor += interval; bound >= p.slots.Value {
+		p.shortFor = 0
+	} else if p.exact && p.shortFor < longestReplacement { // instances may have crashed
+		return
+	}
 	if p.isIgnored(running, count) || bound > platformRounding*p.slots.Value || !count.sure && bound >= p.slots.Value/platformRounding {
 		return
 	}
-	if p.confirmedAt = running; p.slots.From != FromWorker || bound < p.slots.Value/platformRounding {
+	p.exact = count.fewest == count.most || bound == p.slots.Value && (p.exact || bound == p.stated)
+	if p.confirmed = true; p.slots.From != FromWorker || bound < p.slots.Value/platformRounding {
 		p.slots = Estimate{within(p.slots.Value, running/max(count.most, count.fewest), bound), Measured}
 	}
 }
 
-// isIgnored says that the instances asked for did not come: the full fleet runs as many jobs as it did before.
+// isIgnored says that the instances asked for did not come: the full fleet runs the jobs of a smaller, whole number of them.
 func (p *pool) isIgnored(running float64, count headcount) bool {
-	return running > 0 && running == p.confirmedAt && running < p.slots.Value*count.fewest/platformRounding
+	return p.exact && running > 0 && math.Mod(running, p.slots.Value) == 0 && running < p.slots.Value*count.fewest/platformRounding
 }
 
 // load is the slots that are kept busy by jobs which keep arriving.
@@ -191,23 +203,25 @@ func (p *pool) load() (running float64) {
 	return running
 }
 
-// probe raises a belief that no full fleet has confirmed, since only shrinking can tell whether it is too low.
-// The size then falls, until jobs wait and show the truth.
+// probe raises a belief that is only a lower bound, since only shrinking can tell how far off it is.
+// The size then falls, until jobs wait and show the truth. That happens once in a sizer's life.
 func (p *pool) probe(at, size float64) bool {
-	if p.slots.From == FromSetting && p.slots.Value > p.stated && p.load() > platformRounding*p.stated*size {
-		p.slots.From = Guessed // the last probe has shown the user's word to be too low
-	}
-	next := gentleProbe()
-	if p.slots.From == Guessed {
-		next = quickProbe()
-	}
-	if p.confirmedAt > 0 || p.slots.From == FromStore || p.slots.From == FromWorker ||
-		size <= float64(max(p.settings.Min, 1)) || p.load() < next.share*size*p.slots.Value {
+	if p.confirmed || p.slots.From != Guessed || size <= float64(max(p.settings.Min, 1)) || probeFactor*p.load() < size*p.slots.Value {
 		p.probedAt = at
 	}
-	if at-p.probedAt < next.seconds+p.settings.PlatformHold {
+	if at-p.probedAt < probeAfter+p.settings.PlatformHold {
 		return false
 	}
-	p.slots.Value, p.probedAt = p.slots.Value*next.factor, at
+	p.slots.Value, p.probedAt = probeFactor*p.slots.Value, at
+	return true
+}
+
+// isDueForTrial says that the user's word has never been tested. A fleet that is cut to its mean load
+// soon either fills, or runs more jobs than it was said to.
+func (p *pool) isDueForTrial(at float64) bool {
+	if p.confirmed || p.slots.From != FromSetting || at-p.triedAt < trialAfter {
+		return false
+	}
+	p.triedAt = at
 	return true
 }

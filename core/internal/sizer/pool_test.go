@@ -40,13 +40,27 @@ func TestMoreRunningJobsAskForNoMoreInstances(t *testing.T) {
 }
 
 func TestSlotsToSpareAreFoundByShrinking(t *testing.T) {
-	w := newWorld()
+	w := newWorld().steady(94, 60)
 	w.slots = 25
-	for at := 0.0; at < 7200; at += 60.0 / 94 { // so even that it never fills the slots which are stated
+	assert.InDelta(t, 4.5, w.until(3600).desired, 0.5, w)
+}
+
+func TestTrueSlotsAreNeverProbed(t *testing.T) {
+	w := newWorld()
+	for at := 0.0; at < 7200; at += 60.0 / 94 { // so even that the fleet is never full
 		w.future = append(w.future, job{at, 60})
 	}
 	w.initial = 12
-	assert.Equal(t, 4, w.until(3600).desired, w)
+	assert.Zero(t, w.until(3600).interrupted)
+}
+
+func TestACrashTeachesNoSlots(t *testing.T) {
+	w := newWorld().steady(100, 60).batch(0, 0, 50, 60).until(1200)
+	w.workers, w.deadJobs = w.workers[:len(w.workers)/2], 45
+	w.until(1260).deadJobs = 0
+	for at := 1260.0; at < 1800; at += 10 {
+		assert.Equal(t, 8.0, w.until(at).size.Queues[0].Slots.Value)
+	}
 }
 
 func TestTheStoresSlotsAreUsedAtOnce(t *testing.T) {
@@ -69,9 +83,7 @@ func TestAPlatformOutOfCapacityTeachesNoSlots(t *testing.T) {
 		if w.room = 5; counted {
 			w.countingWorkers(1)
 		}
-		asked := w.until(900).desired
-		assert.Equal(t, asked, w.until(1800).desired, "it asks for no more while the last have not come")
-		assert.Equal(t, 8.0, w.size.Queues[0].Slots.Value)
+		assert.Equal(t, 8.0, w.until(1800).size.Queues[0].Slots.Value)
 		assert.Contains(t, w.troubles, NotFollowing)
 	}
 }
@@ -140,4 +152,11 @@ func TestAnOverdueInstanceShowsTheStartupToBeLonger(t *testing.T) {
 	w := newWorld().batch(0, 0, 2000, 5)
 	w.startup = 400
 	assert.InDelta(t, 260, w.until(300).size.Startup.Value, 20)
+}
+
+func TestAFleetThatWasFoundEmptyShowsItsSlotsAtOnce(t *testing.T) {
+	w := asleep().batch(-warmUp, 0, 5000, 1)
+	w.settings.Slots, w.settings.TargetWait = 0, 300
+	assert.LessOrEqual(t, w.until(-warmUp+180).desired, 10)
+	assert.Equal(t, 8.0, w.until(-warmUp + 170).size.Queues[0].Slots.Value)
 }

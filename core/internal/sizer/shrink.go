@@ -16,8 +16,13 @@ const (
 	// An interrupted job is worth interruptionCost times its length in its slot's time, up to maxInterruptionCost seconds.
 	// They were chosen to interrupt no more jobs than a hold of five minutes at 70% utilisation does.
 	interruptionCost, maxInterruptionCost = 100, 2400
+	// A worker that drains loses no job, but idles most of its slots until the last has ended: about drainCost jobs' lengths.
+	drainCost = 1.5
 	// maxHold bounds the bill for a fleet whose jobs are always at risk.
 	maxHold = 900
+	// A fleet that is known only by its running jobs may be inheritedNoise times what they fill at one read.
+	// More would be a batch that has since ended.
+	inheritedNoise = 1.25
 	// tailShare is the share of the hold that the last jobs of a batch get, beside a load that may come back.
 	tailShare = 0.1
 )
@@ -31,8 +36,8 @@ type holds struct {
 
 // shrinkWithCare lets a decision go below the present size only as far as each of these rules allows.
 func (h *holds) shrinkWithCare(d decision, f fleetEstimate, planned need, settings *Settings) decision {
-	if f.revised() {
-		*h = holds{resumedAt: h.resumedAt}
+	if f.revised() || f.trial {
+		h.steady, h.recentSteady, h.filled, h.useful = nil, nil, nil, nil
 	}
 	size, interruption := float64(f.size()), interruptionHold(f, settings)
 	least := max(
@@ -40,11 +45,16 @@ func (h *holds) shrinkWithCare(d decision, f fleetEstimate, planned need, settin
 		h.forRunningJobs(f, interruption, settings),
 		h.forStartingAndLate(f, settings),
 		h.whileInDoubt(f),
+		forTrial(f),
 		h.forecast.hold(f.at, planned.forecast, recentSeconds), // a batch takes a while to arrive
 		h.planned.hold(f.at, float64(d.instances), settings.Hold-settings.PlatformHold),
 	)
-	d = d.atLeast(roundUp(min(least, size)), Held)
-	if float64(d.instances) > worthShrinking*size && !f.revised() {
+	most := size
+	if f.inherited {
+		most = inheritedNoise * max(size, planned.steady)
+	}
+	d = d.atLeast(roundUp(min(least, most)), Held)
+	if float64(d.instances) > worthShrinking*size && !f.revised() && !f.trial {
 		d = d.atLeast(f.size(), Held)
 	}
 	return d
@@ -53,13 +63,14 @@ func (h *holds) shrinkWithCare(d decision, f fleetEstimate, planned need, settin
 // interruptionHold is the seconds of an instance that are worth the jobs which stopping it would interrupt.
 // An emptier fleet also is less likely to be needed again, so the share of busy slots counts more than once.
 func interruptionHold(f fleetEstimate, settings *Settings) (seconds float64) {
-	if settings.Drains {
-		return 0
-	}
 	for _, p := range f.pools {
 		for _, q := range p.queues {
 			busy, job := min(q.running/p.slots.Value/max(float64(f.size()), 1), 1), q.job.Value
-			seconds += busy * math.Sqrt(busy) * min(interruptionCost*job*math.Exp(-grace/job), maxInterruptionCost)
+			cost := interruptionCost * job * math.Exp(-grace/job)
+			if settings.Drains {
+				cost = drainCost * job
+			}
+			seconds += busy * math.Sqrt(busy) * min(cost, maxInterruptionCost)
 		}
 	}
 	return min(seconds, maxHold)
@@ -99,6 +110,20 @@ func (h *holds) forStartingAndLate(f fleetEstimate, settings *Settings) float64 
 		return useful
 	}
 	return 0
+}
+
+// forTrial keeps the mean load, since a trial forgets the other holds.
+func forTrial(f fleetEstimate) (instances float64) {
+	for _, p := range f.pools {
+		load := 0.0
+		for _, q := range p.queues {
+			load += q.lasting.busy
+		}
+		if f.trial {
+			instances = max(instances, load/p.slots.Value)
+		}
+	}
+	return instances
 }
 
 // whileInDoubt keeps the whole fleet after a gap in the reads, and while claims that are taken for dead may yet be live.
