@@ -3,6 +3,7 @@ package sizer
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -113,7 +114,7 @@ func TestEmptyQueuesChangeNothing(t *testing.T) {
 	alone, w := newWorld().batch(0, 0, 1000, 5).until(300), newWorld().batch(0, 0, 1000, 5)
 	w.edit = func(read *Read) bool { // they come first, and the queue is listed only with jobs
 		if own := read.Queues[0]; own.jobs() > 0 {
-			read.Queues = append(empty[:len(empty):len(empty)], own)
+			read.Queues = slices.Concat(empty, []Depth{own})
 		} else {
 			read.Queues = empty
 		}

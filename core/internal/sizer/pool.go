@@ -14,6 +14,8 @@ const (
 	briefJob, longestPause = 2, 5
 	// A belief in the slots that is known to be too low is raised by probeFactor, once a size has had probeAfter seconds to come about.
 	probeFactor, probeAfter = 2, 50
+	// slightly is the factor within which running jobs exceed a fleet's believed slots by chance, if it has more.
+	slightly = 1.25
 	// trialAfter is how long stated slots may go untested, before the fleet gives up its spare ones to test them.
 	trialAfter = 450
 	// longestReplacement is how long a platform takes to notice a dead instance and start another.
@@ -102,7 +104,7 @@ func (p *pool) observe(at, interval, lead float64, count headcount, toldSlots fl
 }
 
 // liveClaims judges running jobs beyond what the fleet is believed to hold. They show more slots if the ended jobs
-// account for them, or if this is the first time that the fleet is full. Otherwise they are taken for dead workers'.
+// account for them, or if no full fleet has yet shown otherwise. Otherwise they are taken for dead workers'.
 func (p *pool) liveClaims(claims float64, count headcount) float64 {
 	exact, capacity := p.slots.From == FromStore, p.slots.Value*count.most
 	rounded := !exact && (count.most > exactUpTo || p.settings.PlatformHold > 0 || p.confirmed)
@@ -110,7 +112,7 @@ func (p *pool) liveClaims(claims float64, count headcount) float64 {
 		return claims
 	}
 	accounted, unmeasured, backlog := p.accountedFor()
-	untested, most := !p.confirmed && (p.stated == 0 || backlog && p.latest.deadClaims == 0), (capacity+claims)/2
+	untested, most := !p.confirmed && (p.stated == 0 || p.latest.deadClaims == 0 && (backlog || claims <= slightly*capacity)), (capacity+claims)/2
 	switch {
 	case exact || capacity == 0:
 	case p.slots.From != FromWorker && (untested || accounted > most):
@@ -212,7 +214,11 @@ func (p *pool) probe(at, size float64) bool {
 	if at-p.probedAt < probeAfter+p.settings.PlatformHold {
 		return false
 	}
-	p.slots.Value, p.probedAt = probeFactor*p.slots.Value, at
+	if p.probedAt = at; p.slots.Value < slightly*p.stated { // the user's word may yet be right, and the excess a crashed worker's
+		p.slots.Value *= slightly
+	} else {
+		p.slots.Value *= probeFactor
+	}
 	return true
 }
 
