@@ -112,7 +112,7 @@ func (p *pool) liveClaims(claims float64, count headcount) float64 {
 		return claims
 	}
 	accounted, unmeasured, backlog := p.accountedFor()
-	untested, most := !p.confirmed && (p.stated == 0 || p.latest.deadClaims == 0 && (backlog || claims <= slightly*capacity)), (capacity+claims)/2
+	untested, most := !p.confirmed && (p.stated == 0 || p.latest.deadClaims == 0 && (backlog || accounted > 0 && claims <= slightly*capacity)), (capacity+claims)/2
 	switch {
 	case exact || capacity == 0:
 	case p.slots.From != FromWorker && (untested || accounted > most):
