@@ -4,13 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,12 +86,19 @@ func TestAReplayMakesUpNoSlots(t *testing.T) {
 	assert.Regexp(t, `(?s)the fleet that ran +not shown.*does not count workers`, term.stdout.String())
 }
 
-func TestEverySourceIsModelled(t *testing.T) {
-	var names []string
+func TestEverySourceIsModelledAsItIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/stores.md")
+	require.NoError(t, err)
 	for _, source := range sources() {
-		names = append(names, source.name)
+		store, modelled := modelledStores(1)[source.name]
+		require.True(t, modelled, source.name)
+		row := regexp.MustCompile("(?m)^\\| \\[`" + source.name + "`.*").FindString(string(page))
+		var told []bool
+		for _, cell := range strings.Split(row, "|")[3:8] {
+			told = append(told, cell == " Yes " || cell == " Mostly ")
+		}
+		assert.Equal(t, told, []bool{!store.NoAges, !store.NoEnded, store.TellsWorkers, store.TellsSlots, store.TellsDue}, source.name)
 	}
-	assert.ElementsMatch(t, names, slices.Collect(maps.Keys(modelledStores(1))))
 }
 
 func TestASourceTellsOnlyWhatItsStoreCan(t *testing.T) {

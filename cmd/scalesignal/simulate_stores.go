@@ -9,23 +9,23 @@ import (
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 )
 
-// modelledStores is what each source tells of so many queues, with its job library on its defaults.
+// modelledStores is what each source tells of so many queues, with its job library on its defaults. Sidekiq and Celery
+// count ended jobs for all queues together. The lengths that they estimate are left out, since the model's would be exact.
 func modelledStores(queues int) map[string]simulate.Store {
 	several := queues > 1
 	return map[string]simulate.Store{
-		"asynq":    {TellsWorkers: true, TellsSlots: true, TellsDue: true},
-		"bullmq":   {TellsWorkers: true, TellsDue: true},
-		"celery":   {NoAges: true, NoEnded: several, TellsWorkers: true, TellsLengths: several, TellsDue: true},
-		"graphile": {NoEnded: true, TellsDue: true},
-		"pg-boss":  {TellsWorkers: true, TellsSlots: true, TellsLengths: true, TellsDue: true},
-		"rabbitmq": {NoAges: true, TellsWorkers: true},
-		"river":    {TellsLengths: true, TellsDue: true},
-		// Its count of ended jobs is for all queues together, and a running job shows at its worker's next heartbeat.
-		"sidekiq":      {NoEnded: several, TellsWorkers: true, TellsSlots: true, TellsLengths: several, TellsDue: true, ClaimLagSeconds: 5},
-		"sql":          {NoAges: true, NoEnded: true},
-		"sqs":          {NoAges: true, NoEnded: true},
+		"asynq":        {TellsWorkers: true, TellsSlots: true, TellsDue: true},
+		"bullmq":       {TellsWorkers: true, TellsDue: true},
+		"celery":       {NoAges: true, NoEnded: several, TellsWorkers: true, TellsDue: true},
+		"graphile":     {NoEnded: true, TellsDue: true},
+		"pg-boss":      {TellsWorkers: true, TellsSlots: true, TellsLengths: true, TellsDue: true},
+		"rabbitmq":     {NoAges: true, TellsWorkers: true},
 		"redis-list":   {NoAges: true, NoEnded: true},
 		"redis-stream": {},
+		"river":        {TellsLengths: true, TellsDue: true},
+		"sidekiq":      {NoEnded: several, TellsWorkers: true, TellsSlots: true, TellsDue: true, ClaimLagSeconds: 5},
+		"sql":          {NoAges: true, NoEnded: true},
+		"sqs":          {NoAges: true, NoEnded: true},
 	}
 }
 

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/recording"
@@ -63,6 +64,16 @@ func (q *queue) padTo(reads int) {
 
 func (q *queue) neverRan() bool {
 	return !slices.ContainsFunc(q.reads, func(c counts) bool { return c.running > 0 || c.ended > 0 })
+}
+
+func (q *queue) shrank() bool {
+	return !slices.IsSortedFunc(q.reads, func(a, b counts) int { return cmp.Compare(a.queued, b.queued) })
+}
+
+func (q *queue) takeQueuedOf(other *queue) {
+	for i, c := range other.reads {
+		q.reads[i].queued, q.reads[i].oldest = q.reads[i].queued+c.queued, max(q.reads[i].oldest, c.oldest)
+	}
 }
 
 // usualSlots is a worker's slots at most reads, or 0.

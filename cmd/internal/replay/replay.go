@@ -167,15 +167,24 @@ func (r *Replay) noteLosses(outOfOrder int) {
 	}
 }
 
-// dropQueuesThatNeverRan keeps a queue that nobody serves from becoming work for the modelled workers.
+// dropQueuesThatNeverRan keeps a queue that nobody serves from becoming work for the modelled workers. One that shrinks
+// is served, and its running jobs are counted with the first queue's, as Celery's are. So its queued jobs go there too.
 func (r *Replay) dropQueuesThatNeverRan() {
-	r.queues = slices.DeleteFunc(r.queues, func(q *queue) bool {
+	for _, q := range r.queues {
 		q.padTo(len(r.Moments))
-		if q.neverRan() && slices.ContainsFunc(q.reads, func(c counts) bool { return c.queued > 0 }) {
+	}
+	first := slices.IndexFunc(r.queues, func(q *queue) bool { return !q.neverRan() })
+	for _, q := range r.queues {
+		switch {
+		case first < 0 || !q.neverRan():
+		case q.shrank():
+			r.queues[first].takeQueuedOf(q)
+			r.note("Queue %.100q is replayed as part of %.100q, since the store shows no running jobs of its own.", q.name, r.queues[first].name)
+		case q.reads[len(q.reads)-1].queued > 0:
 			r.note("Queue %.100q is left out: none of its jobs was seen to run.", q.name)
 		}
-		return q.neverRan()
-	})
+	}
+	r.queues = slices.DeleteFunc(r.queues, (*queue).neverRan)
 }
 
 func (r *Replay) findStore() {

@@ -153,6 +153,14 @@ func TestAQueueThatNobodyServesIsLeftOut(t *testing.T) {
 	assert.Equal(t, []string{`Queue "old" is left out: none of its jobs was seen to run.`}, r.Notes)
 }
 
+func TestABacklogCountsWhereItsRunningJobsAreCounted(t *testing.T) {
+	r := load(t, reads(0, 361, func(read int) string {
+		return steady(read) + fmt.Sprintf(`},{"queue":"reports","queued":%d`, max(18000-100*read, 0))
+	}))
+	assert.Equal(t, []string{"mail"}, r.QueueNames())
+	assert.InDelta(t, 1620, *r.Ran.P95WaitSeconds, 20)
+}
+
 func TestRefusals(t *testing.T) {
 	var month strings.Builder
 	for read := 0; read < 32*8640; read += 18 {
