@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate"
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
 )
 
@@ -77,4 +78,23 @@ func TestTwoCloudsNeedAChoice(t *testing.T) {
 	kind, err := chooseSink()
 	require.NoError(t, err)
 	assert.Equal(t, "gcm", kind.name)
+}
+
+func TestTheModulesKnowWhichSourcesNeedQueues(t *testing.T) {
+	var need []string
+	for _, source := range sources() {
+		for _, url := range []string{"postgres://127.0.0.1/unused", "redis://127.0.0.1", "http://me:unused@127.0.0.1"} {
+			newTerminal(t, clouds.CloudWatch)
+			t.Setenv(storeURLSetting.variable, url)
+			if store, err := source.open(t.Context(), nil); err == nil {
+				store.Close()
+			} else if strings.Contains(err.Error(), queuesSetting.variable) {
+				need = append(need, source.name)
+			}
+		}
+	}
+	list := `["` + strings.Join(slices.Compact(slices.Sorted(slices.Values(need))), `", "`) + `"]`
+	for _, platform := range simulate.Platforms() {
+		assert.True(t, strings.Contains(variablesOf(t, platform), list), "%s must ask for queues with %s", platform, list)
+	}
 }

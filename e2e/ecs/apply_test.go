@@ -139,7 +139,7 @@ func TestOnMoto(t *testing.T) {
 		}
 		assert.NotEmpty(t, fired)
 		assert.ElementsMatch(t, fired, slices.Collect(maps.Keys(policies)), "no other policy may be left on the service")
-		assert.ElementsMatch(t, []string{"no-size", "store-unreadable", "stalled", "below-size", "above-size"}, alerts)
+		assert.ElementsMatch(t, []string{"no-size", "store-unreadable", "stalled", "below-size", "above-size", "target-missed"}, alerts)
 
 		module.Run(t, "apply", "-auto-approve", "-refresh=false")
 		assert.ElementsMatch(t, slices.Collect(maps.Keys(policiesUnderDemand)), slices.Collect(maps.Keys(scalingPolicies(t, endpoint, "service/orders-prod/pools"))))

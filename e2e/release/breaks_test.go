@@ -27,6 +27,9 @@ var intended = []intendedBreak{
 	{step: "set `--sqs-deletes after-job`"},
 	{step: "unless every task has `acks_late` and you set `--celery-acks-late`"},
 	{step: "Choose with `--duration-column`"},
+	{"TestModuleInputs", `\w+: the default of (alarm_actions|notification_channels|action_group_ids) was .*, and is null`, "To send alerts to nobody, set it to `[]`"},
+	{"TestModuleInputs", `\w+: per_queue\W.*`, "Keep only `target_wait_seconds` and `slots`"},
+	{step: "replace a `size_token` that has a `$`"},
 	{step: "To model Demand, add `--policy demand`"},
 	{
 		"TestCommand/subcommands_and_flags", `scalesignal (simulate|tune) --(slots-per-instance|target-utilization|hold-seconds) was .*, and is \w+ with default zero`,

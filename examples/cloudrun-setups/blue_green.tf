@@ -21,6 +21,8 @@ module "blue_green" {
 
   target_wait_seconds = 140
   min_instances       = 2
+
+  notification_channels = [] # name who is on call
 }
 
 resource "google_cloud_run_v2_worker_pool" "blue_green" {

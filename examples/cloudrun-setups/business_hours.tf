@@ -21,4 +21,6 @@ module "business_hours" {
 
   target_wait_seconds = 140
   min_instances       = var.business_hours ? 5 : 1
+
+  notification_channels = [] # name who is on call
 }

@@ -15,6 +15,8 @@ module "http" {
 
   target_wait_seconds = 140
   min_instances       = 3
+
+  notification_channels = [] # name who is on call
 }
 
 resource "google_cloud_run_v2_service" "http" {

@@ -15,6 +15,8 @@ module "own_crema" {
 
   target_wait_seconds = 140
   create_crema        = false
+
+  notification_channels = [] # name who is on call
 }
 
 locals {

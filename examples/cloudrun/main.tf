@@ -27,6 +27,8 @@ module "scaling" {
     settings  = { SCALESIGNAL_SQL_QUERY = file("${path.module}/../internal/jobs/depth.sql") }
     network   = var.network
   }
+
+  notification_channels = [] # name who is on call
 }
 
 # The module enables this too, but the account cannot wait for a module that needs its email.

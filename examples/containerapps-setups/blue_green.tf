@@ -13,6 +13,8 @@ module "blue_green" {
   worker_identity     = var.worker_identity
   scaler              = merge(var.scaler, { secret_name = "scaler-password" })
   target_wait_seconds = 180
+
+  action_group_ids = [] # name who is on call
 }
 
 resource "azurerm_container_app" "blue_green" {

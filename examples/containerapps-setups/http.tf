@@ -12,6 +12,8 @@ module "http" {
 
   # The other rule keeps replicas that the jobs do not need.
   disabled_alerts = ["above_need"]
+
+  action_group_ids = [] # name who is on call
 }
 
 resource "azurerm_container_app" "http" {

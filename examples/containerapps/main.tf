@@ -25,6 +25,8 @@ module "scaling" {
     registry              = var.registry
     workload_profile_name = "Consumption"
   }
+
+  action_group_ids = [] # name who is on call
 }
 
 resource "azurerm_resource_group" "this" {

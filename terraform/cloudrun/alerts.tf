@@ -1,6 +1,8 @@
 locals {
-  # Both policies have each of these, so switching policy changes them in place.
-  alert_keys = ["above_need", "below_need", "no_signal", "stalled", "store_unreadable"]
+  # Both policies have all but the last, so switching policy changes them in place.
+  alert_keys = ["above_need", "below_need", "no_signal", "stalled", "store_unreadable", "target_missed"]
+  # A for_each takes nothing sensitive, and the keys are no secret.
+  enabled_alerts = nonsensitive(sensitive(setsubtract(local.alert_keys, setunion(var.disabled_alerts, local.waits ? [] : ["target_missed"]))))
 
   reporting  = "(${local.workers} or vector(0))"
   crema_logs = var.create_crema ? "the logs of the Cloud Run service ${local.name}-crema" : "your CREMA's logs"
@@ -56,6 +58,17 @@ locals {
   # The most that CREMA can have asked for in that time under Demand, which is twice as long as it holds a count.
   highest_need = "clamp(ceil(max_over_time((${local.demand_query})[10m:${var.interval_seconds}s]) / ${local.threshold}), ${var.min_instances}, ${var.max_instances})"
 
+  # Each cause is a series of its own, and a change of series would restart a duration. So the query counts the minutes.
+  overdue = "max(${local.newest.overdue})"
+  late    = "count_over_time((${local.overdue} > 0)[10m:1m]) >= 8"
+  late_cause = join(" or on() ", [
+    for cause in [
+      { name = "bottleneck", holds = "max(max_over_time(${local.series.bottleneck}[10m])) > 0" },
+      { name = "maximum", holds = "max(max_over_time(${local.series.desired}[10m])) >= ${var.max_instances}" },
+      { name = "other", holds = "vector(1)" },
+    ] : "label_replace(${cause.holds}, \"cause\", \"${cause.name}\", \"cause\", \"\")"
+  ])
+
   # These read no instance gauge, since the workers may embed nothing.
   wait_alerts = {
     no_signal = {
@@ -76,6 +89,12 @@ locals {
       seconds = 600
       advice  = "Cloud Run runs fewer instances than the size asks for. Read ${local.crema_logs}, and check the region's quota."
     }
+    target_missed = {
+      title   = "misses its wait target"
+      query   = "(${local.late_cause}) and on() (${local.late})"
+      seconds = 60
+      advice  = "Jobs wait past the target, and the incident's label `cause` says why. `maximum`: raise max_instances. `bottleneck`: more instances finished no more jobs, so look at what the jobs share, such as a database. `other`: check that instances start in time, and run `scalesignal status`."
+    }
     above_need = {
       title   = "stays above its size"
       query   = "${local.instances} > ${local.highest_size} and ${local.size}"
@@ -86,8 +105,7 @@ locals {
 }
 
 resource "google_monitoring_alert_policy" "this" {
-  # A for_each takes nothing sensitive, and the keys are no secret.
-  for_each = nonsensitive(sensitive(setsubtract(local.alert_keys, var.disabled_alerts)))
+  for_each = local.enabled_alerts
 
   project               = var.project
   display_name          = "${var.name_prefix}Fleet ${var.fleet} ${local.alerts[each.key].title}"
@@ -114,4 +132,11 @@ resource "google_monitoring_alert_policy" "this" {
   }
 
   depends_on = [google_project_service.this]
+}
+
+check "alerts_reach_someone" {
+  assert {
+    condition     = var.notification_channels != null || length(local.enabled_alerts) == 0
+    error_message = "The fleet's alerts go to nobody. Set notification_channels, or set it to [] if you mean that."
+  }
 }

@@ -4,7 +4,7 @@ locals {
   wait_charts = [
     { title = "Size and instances", lines = { Size = local.size, Instances = local.instances } },
     { title = "Jobs", lines = { Queued = local.queued, Running = local.running } },
-    { title = "Oldest queued job, in seconds", lines = { Oldest = local.oldest } },
+    { title = "Oldest queued job, in seconds", lines = { Oldest = local.oldest, Target = "vector(${coalesce(var.target_wait_seconds, 0)})", "Past its target" = local.overdue } },
     { title = "Store readable", lines = { Readable = local.readable } },
   ]
 

@@ -17,16 +17,18 @@ locals {
 
   series = {
     for key, name in {
-      queued   = "cluster.jobs.queued"
-      running  = "cluster.jobs.running"
-      oldest   = "cluster.jobs.oldest_queued_seconds"
-      readable = "cluster.store.readable"
-      desired  = "cluster.instances.desired"
-      busy     = "instance.slots.busy"
-      limit    = "instance.slots.limit"
-      waiting  = "instance.jobs.waiting"
-      leases   = "instance.leases.held"
-      ended    = "instance.jobs.ended"
+      queued     = "cluster.jobs.queued"
+      running    = "cluster.jobs.running"
+      oldest     = "cluster.jobs.oldest_queued_seconds"
+      readable   = "cluster.store.readable"
+      desired    = "cluster.instances.desired"
+      overdue    = "cluster.jobs.overdue_seconds"
+      bottleneck = "cluster.bottleneck"
+      busy       = "instance.slots.busy"
+      limit      = "instance.slots.limit"
+      waiting    = "instance.jobs.waiting"
+      leases     = "instance.leases.held"
+      ended      = "instance.jobs.ended"
     } : key => "custom_googleapis_com:scalesignal_${replace(name, ".", "_")}{${local.matchers}}"
   }
 

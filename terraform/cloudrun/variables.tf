@@ -19,6 +19,13 @@ variable "queues" {
     condition     = alltrue([for queue in var.queues : try(queue != "" && queue == trimspace(queue) && !strcontains(queue, ","), false)]) && length(distinct(var.queues)) == length(var.queues)
     error_message = "List each queue once, by a name that is not empty and has no comma and no space at either end."
   }
+
+  validation {
+    condition = var.watcher == null || length(var.queues) > 0 ? true : (
+      !contains(["bullmq", "rabbitmq", "redis-list", "redis-stream", "sqs"], var.watcher.source) || contains(keys(var.watcher.settings), "SCALESIGNAL_SQS_QUEUE_URLS")
+    )
+    error_message = "Set queues. The watcher's source cannot list its store's queues, so it would not start."
+  }
 }
 
 variable "slots_per_instance" {

@@ -26,10 +26,9 @@ variable "labels" {
 }
 
 variable "notification_channels" {
-  description = "The ids of the notification channels that the alerts go to. With none, incidents show only in the console."
+  description = "The ids of the notification channels that the alerts go to. Give [] to tell nobody."
   type        = list(string)
-  default     = []
-  nullable    = false
+  default     = null
 }
 
 variable "disabled_alerts" {

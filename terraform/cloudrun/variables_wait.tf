@@ -62,13 +62,16 @@ variable "hold_seconds" {
 }
 
 variable "per_queue" {
-  description = "With a wait target: by queue, a target of its own, and the slots that each instance keeps for it alone."
-  type = map(object({
-    target_wait_seconds = optional(number)
-    slots               = optional(number)
-  }))
+  description = "With a wait target: by queue, a target_wait_seconds of its own, and the slots that each instance keeps for it alone."
+  # Not an object, from which Terraform would drop a misspelt key in silence.
+  type     = map(map(number))
   default  = {}
   nullable = false
+
+  validation {
+    condition     = alltrue([for queue in var.per_queue : try(length(setsubtract(keys(queue), ["target_wait_seconds", "slots"])) == 0, true)])
+    error_message = "Use only the keys target_wait_seconds and slots for a queue in per_queue."
+  }
 
   validation {
     condition     = length(var.per_queue) == 0 || var.policy == null

@@ -33,7 +33,23 @@ locals {
       ])
     }) },
     local.counts_replicas ? local.replica_alerts : { above_need = local.too_many_workers_alert },
+    { for name, alert in { target_missed = local.target_missed_alert } : name => alert if nonsensitive(local.waits) },
   )
+  enabled_alerts = nonsensitive(setsubtract(keys(local.alerts), var.disabled_alerts))
+
+  target_missed_alert = {
+    title   = "misses its wait target"
+    minutes = 10
+    query = join(" ", [
+      "${local.fleet_rows} | where TimeGenerated > ago(10m) and Name in (${local.metric.overdue}, ${local.metric.bottleneck}, ${local.metric.desired})",
+      "| summarize Overdue = max(iff(Name == ${local.metric.overdue}, Value, 0.0)),",
+      "Limited = max(iff(Name == ${local.metric.bottleneck}, Value, 0.0)),",
+      "Size = max(iff(Name == ${local.metric.desired}, Value, 0.0)) by Minute = bin(TimeGenerated, 1m)",
+      "| summarize Minutes = countif(Overdue > 0), Bottleneck = max(Limited), Largest = max(Size) | where Minutes >= 8",
+      "| project Cause = iff(Bottleneck > 0, \"bottleneck\", iff(Largest >= ${var.max_instances}, \"maximum\", \"other\"))",
+    ])
+    advice = "Jobs wait past the target, and the dimension Cause says why. maximum: raise max_instances. bottleneck: more replicas finished no more jobs, so look at what the jobs share, such as a database. other: check that replicas start in time, and run scalesignal status."
+  }
 
   # Renaming an alert would replace it.
   alert_names = { no_signal = "silent", below_need = "below-demand" }
@@ -94,7 +110,7 @@ locals {
 }
 
 resource "azurerm_monitor_scheduled_query_rules_alert_v2" "this" {
-  for_each = nonsensitive(setsubtract(keys(local.alerts), var.disabled_alerts))
+  for_each = local.enabled_alerts
 
   name                    = "${local.name}-${lookup(local.alert_names, each.key, replace(each.key, "_", "-"))}"
   resource_group_name     = var.resource_group_name
@@ -115,14 +131,30 @@ resource "azurerm_monitor_scheduled_query_rules_alert_v2" "this" {
     time_aggregation_method = "Count"
     operator                = "GreaterThan"
     threshold               = 0
+
+    dynamic "dimension" {
+      for_each = each.key == "target_missed" ? ["Cause"] : []
+      content {
+        name     = dimension.value
+        operator = "Include"
+        values   = ["*"]
+      }
+    }
   }
 
   dynamic "action" {
-    for_each = nonsensitive(length(var.action_group_ids) == 0) ? [] : [var.action_group_ids]
+    for_each = nonsensitive(length(coalesce(var.action_group_ids, [])) == 0) ? [] : [var.action_group_ids]
     content {
       action_groups = action.value
     }
   }
 
   depends_on = [azurerm_log_analytics_workspace_table_custom_log.this]
+}
+
+check "alerts_reach_someone" {
+  assert {
+    condition     = var.action_group_ids != null || length(local.enabled_alerts) == 0
+    error_message = "The fleet's alerts go to nobody. Set action_group_ids, or set it to [] if you mean that."
+  }
 }

@@ -6,6 +6,16 @@ locals {
   oldest_chart   = { title = "Oldest queued job, in seconds", query = "${local.fleet_rows} | where Name == ${local.metric.oldest} ${local.highest}" }
   readable_chart = { title = "Store readable", query = "${local.fleet_rows} | where Name == ${local.metric.readable} ${local.highest}" }
 
+  wait_chart = {
+    title = "Oldest queued job, in seconds"
+    query = join(" ", [
+      "${local.fleet_rows} | where Name in (${local.metric.oldest}, ${local.metric.overdue})",
+      local.newest_by_minute,
+      "| summarize Oldest = max(iff(Name == ${local.metric.oldest}, Value, 0.0)), PastItsTarget = max(iff(Name == ${local.metric.overdue}, Value, 0.0)) by Minute",
+      "| project Minute, Oldest, PastItsTarget, Target = ${coalesce(var.target_wait_seconds, 0)}",
+    ])
+  }
+
   demand_charts = [
     # A chart has no past hour for each minute, so it believes all of the store's running jobs.
     { title = "Demand", query = "${local.fleet_rows} ${local.reading_by_minute} | where ${local.known} | project Minute, Demand = Queued + max_of(Waiting + Busy, Running)" },
@@ -19,7 +29,7 @@ locals {
   wait_charts = concat(
     [{ title = "Size", query = "${local.fleet_rows} | where Name == ${local.metric.desired} ${local.highest}" }],
     local.counts_replicas ? [{ title = "Replicas", query = "${local.replica_rows} | summarize Replicas = max(Maximum) by Minute = bin(TimeGenerated, 1m)" }] : [],
-    [local.jobs_chart, local.oldest_chart, local.readable_chart],
+    [local.jobs_chart, local.wait_chart, local.readable_chart],
   )
 
   charts = local.waits ? local.wait_charts : local.demand_charts

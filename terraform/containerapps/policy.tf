@@ -14,16 +14,18 @@ locals {
   look_back_seconds = local.stale_seconds + local.slow_window_seconds
 
   metric = {
-    queued   = "\"cluster.jobs.queued\""
-    running  = "\"cluster.jobs.running\""
-    oldest   = "\"cluster.jobs.oldest_queued_seconds\""
-    readable = "\"cluster.store.readable\""
-    desired  = "\"cluster.instances.desired\""
-    busy     = "\"instance.slots.busy\""
-    limit    = "\"instance.slots.limit\""
-    waiting  = "\"instance.jobs.waiting\""
-    leases   = "\"instance.leases.held\""
-    ended    = "\"instance.jobs.ended\""
+    queued     = "\"cluster.jobs.queued\""
+    running    = "\"cluster.jobs.running\""
+    oldest     = "\"cluster.jobs.oldest_queued_seconds\""
+    readable   = "\"cluster.store.readable\""
+    desired    = "\"cluster.instances.desired\""
+    overdue    = "\"cluster.jobs.overdue_seconds\""
+    bottleneck = "\"cluster.bottleneck\""
+    busy       = "\"instance.slots.busy\""
+    limit      = "\"instance.slots.limit\""
+    waiting    = "\"instance.jobs.waiting\""
+    leases     = "\"instance.leases.held\""
+    ended      = "\"instance.jobs.ended\""
   }
   terms = join(", ", [local.metric.queued, local.metric.waiting, local.metric.busy])
   gates = join(", ", [local.metric.running, local.metric.leases, local.metric.readable])

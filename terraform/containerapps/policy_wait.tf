@@ -55,7 +55,7 @@ locals {
 check "target_allows_for_startup" {
   assert {
     condition = alltrue([
-      for target in concat([var.target_wait_seconds], [for queue in var.per_queue : queue.target_wait_seconds]) :
+      for target in concat([var.target_wait_seconds], [for queue in var.per_queue : lookup(queue, "target_wait_seconds", null)]) :
       target >= var.startup_seconds + local.query_delay_seconds + 20 if target != null
     ])
     error_message = "A wait target under startup_seconds plus 20 s, or plus 60 s with scaler, cannot be met by adding instances, since they take that long to start and catch up. Raise the target, or keep spare ones with min_instances or a lower target_utilization."

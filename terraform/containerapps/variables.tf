@@ -19,6 +19,13 @@ variable "queues" {
     condition     = alltrue([for queue in var.queues : try(queue != "" && queue == trimspace(queue) && !strcontains(queue, ","), false)]) && length(distinct(var.queues)) == length(var.queues)
     error_message = "List each queue once, by a name that is not empty and has no comma and no space at either end."
   }
+
+  validation {
+    condition = var.watcher == null || length(var.queues) > 0 ? true : (
+      !contains(["bullmq", "rabbitmq", "redis-list", "redis-stream", "sqs"], var.watcher.source) || contains(keys(var.watcher.settings), "SCALESIGNAL_SQS_QUEUE_URLS")
+    )
+    error_message = "Set queues. The watcher's source cannot list its store's queues, so it would not start."
+  }
 }
 
 variable "slots_per_instance" {
@@ -167,10 +174,9 @@ variable "scaler" {
 }
 
 variable "action_group_ids" {
-  description = "The action groups that the alerts go to. With none, alerts show only in the portal."
+  description = "The action groups that the alerts go to. Give [] to tell nobody."
   type        = list(string)
-  default     = []
-  nullable    = false
+  default     = null
 }
 
 variable "disabled_alerts" {
@@ -180,8 +186,8 @@ variable "disabled_alerts" {
   nullable    = false
 
   validation {
-    condition     = length(setsubtract(var.disabled_alerts, ["no_signal", "store_unreadable", "stalled", "below_need", "above_need"])) == 0
-    error_message = "Give disabled_alerts only these keys: no_signal, store_unreadable, stalled, below_need and above_need."
+    condition     = length(setsubtract(var.disabled_alerts, ["no_signal", "store_unreadable", "stalled", "below_need", "above_need", "target_missed"])) == 0
+    error_message = "Give disabled_alerts only these keys: no_signal, store_unreadable, stalled, below_need, above_need and target_missed."
   }
 }
 

@@ -77,7 +77,7 @@ variable "size_token" {
   }
 
   validation {
-    condition     = var.size_token == null || can(regex("^[!-~]+$", var.size_token))
-    error_message = "Set size_token to printable ASCII characters with no space or newline, such as the output of `openssl rand -hex 32`."
+    condition     = var.size_token == null || can(regex("^[!-#%-~]+$", var.size_token))
+    error_message = "Set size_token to printable ASCII characters with no space, newline or dollar sign, which Container Apps may alter in a secret, such as the output of `openssl rand -hex 32`."
   }
 }

@@ -27,7 +27,13 @@ locals {
     local.watcher_environment,
     { SCALESIGNAL_SOURCE = var.watcher.source, AZURE_CLIENT_ID = local.watcher_identity.client_id },
     local.serves_size ? { PORT = tostring(local.size_port) } : {},
+    local.serves_size || local.has_secret ? { SECRETS_DIGEST = local.secrets_digest } : {},
   ) : {}
+
+  # A changed secret makes no new revision, but a changed variable does. Six digits tell a change, and little of the token.
+  secrets_digest = substr(sha256(jsonencode([
+    local.name, local.serves_size ? var.size_token : null, local.has_secret ? var.watcher.secret.versionless_id : null,
+  ])), 0, 6)
 
   size_port     = 8080
   size_secret   = "scalesignal-size-token"
@@ -65,7 +71,8 @@ resource "time_sleep" "watcher_roles" {
 resource "azurerm_container_app" "watcher" {
   count = local.has_watcher ? 1 : 0
 
-  name                         = "${local.name}-watcher"
+  # The provider plans no address for an ingress that is added to an app, so one that serves is another app.
+  name                         = "${local.name}-${local.serves_size ? "sizer" : "watcher"}"
   resource_group_name          = var.resource_group_name
   container_app_environment_id = var.watcher.environment_id
   workload_profile_name        = var.watcher.workload_profile_name

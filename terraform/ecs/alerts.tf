@@ -1,5 +1,5 @@
 locals {
-  # By the end of the alarm's name. Each one's expression "failing" is 1 in a bad minute.
+  # By the end of the alarm's name. Each one's expression "failing" is above 0 in a bad minute.
   alerts = {
     for name, alert in { demand = local.demand_alerts, wait = local.wait_alerts }[local.policy] : name => alert
     if !nonsensitive(contains(var.disabled_alerts, alert.key))
@@ -95,6 +95,17 @@ locals {
         failing = "IF(FILL(queued, 0) > 0 AND FILL(running, -1) == 0 AND moving == 0, 1, 0)"
       }
     })
+    # A description cannot vary, but a notification quotes the datapoints.
+    target-missed = {
+      key           = "target_missed"
+      minutes       = 8
+      spare_minutes = 2
+      description   = "Jobs wait past the target. The alarm's value gives the cause. 3: a bottleneck, since more tasks finished no more jobs; look at what the jobs share, such as a database. 2: the fleet is at its maximum; raise max_instances. 1: neither; check that tasks start in time, and run scalesignal status."
+      expressions = {
+        cause   = "IF(FILL(bottleneck, 0) > 0, 3, IF(FILL(size, 0) >= ${var.max_instances}, 2, 1))"
+        failing = "IF(FILL(overdue, 0) > 0, cause, 0)"
+      }
+    }
     # A fifth covers a step's rounding, and the lag behind a size that keeps moving.
     below-size = merge(local.off_size, {
       key         = "below_need"
@@ -162,4 +173,11 @@ resource "aws_cloudwatch_metric_alarm" "alert" {
   }
 
   depends_on = [aws_iam_policy.task]
+}
+
+check "alerts_reach_someone" {
+  assert {
+    condition     = var.alarm_actions != null || length(local.alerts) == 0
+    error_message = "The fleet's alerts go to nobody. Set alarm_actions, or set it to [] if you mean that."
+  }
 }

@@ -6,7 +6,7 @@ locals {
 
   wait_graphs = [
     { title = "Size and tasks", lines = { size = "Size", bounded = "Size within the bounds", tasks = "Tasks" }, expressions = local.size_expressions },
-    { title = "Oldest queued job", lines = { oldest = "Seconds", target = "Target" }, expressions = { target = "TIME_SERIES(${coalesce(var.target_wait_seconds, 0)})" } },
+    { title = "Oldest queued job", lines = { oldest = "Seconds", target = "Target", overdue = "Past its target" }, expressions = { target = "TIME_SERIES(${coalesce(var.target_wait_seconds, 0)})" } },
     { title = "Jobs", lines = { queued = "Queued", running = "Running" }, expressions = {} },
   ]
 

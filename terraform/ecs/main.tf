@@ -17,6 +17,8 @@ locals {
   # All that an alarm or a graph may name, by id.
   series = merge({
     for id, metric in merge(local.metrics, {
+      overdue           = { name = "cluster.jobs.overdue_seconds", stat = "Maximum" }
+      bottleneck        = { name = "cluster.bottleneck", stat = "Maximum" }
       collection_errors = { name = "sampler.collection_errors", stat = "Sum" }
     }) : id => merge(metric, { namespace = var.namespace, dimensions = local.dimensions })
     }, {

@@ -100,7 +100,7 @@ check "one_follower" {
 check "target_wait_allows_a_start" {
   assert {
     condition = alltrue([
-      for target in concat([var.target_wait_seconds], [for queue in var.per_queue : queue.target_wait_seconds]) :
+      for target in concat([var.target_wait_seconds], [for queue in var.per_queue : lookup(queue, "target_wait_seconds", null)]) :
       target >= var.startup_seconds + 20 if target != null
     ])
     error_message = "New tasks come too late for a wait target under startup_seconds plus 20. Raise the target, or keep spare tasks with min_instances or a lower target_utilization."

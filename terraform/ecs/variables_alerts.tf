@@ -1,8 +1,7 @@
 variable "alarm_actions" {
-  description = "ARNs, such as SNS topics, to tell when an alert begins."
+  description = "ARNs, such as SNS topics, to tell when an alert begins. Give [] to tell nobody."
   type        = list(string)
-  default     = []
-  nullable    = false
+  default     = null
 }
 
 variable "ok_actions" {
@@ -13,14 +12,14 @@ variable "ok_actions" {
 }
 
 variable "disabled_alerts" {
-  description = "The alerts not to make: any of no_signal, store_unreadable, stalled, below_need and above_need."
+  description = "The alerts not to make: any of no_signal, store_unreadable, stalled, below_need, above_need and target_missed."
   type        = set(string)
   default     = []
   nullable    = false
 
   validation {
-    condition     = length(setsubtract(var.disabled_alerts, ["no_signal", "store_unreadable", "stalled", "below_need", "above_need"])) == 0
-    error_message = "Name only these in disabled_alerts: no_signal, store_unreadable, stalled, below_need and above_need."
+    condition     = length(setsubtract(var.disabled_alerts, ["no_signal", "store_unreadable", "stalled", "below_need", "above_need", "target_missed"])) == 0
+    error_message = "Name only these in disabled_alerts: no_signal, store_unreadable, stalled, below_need, above_need and target_missed."
   }
 }
 

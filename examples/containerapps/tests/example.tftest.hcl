@@ -91,3 +91,19 @@ run "to_zero" {
     error_message = "The environment must declare the app's profile, and keep its logs."
   }
 }
+
+run "with_a_rule_that_asks_the_watcher" {
+  command = plan
+  override_module {
+    target = module.scaling
+    outputs = {
+      environment = {}
+      scale       = { min_replicas = 0, max_replicas = 9, polling_interval_in_seconds = 15, cooldown_period_in_seconds = 300 }
+      scale_rule  = { name = "size", custom_rule_type = "metrics-api", metadata = { url = "https://watcher.invalid/size" }, identity_id = null, authentication = [] }
+    }
+  }
+  assert {
+    condition     = output.demand_query == null
+    error_message = "Such a rule has no query."
+  }
+}

@@ -32,4 +32,6 @@ module "orders" {
   service_id          = aws_ecs_service.orders.id
   target_wait_seconds = 140
   max_instances       = 10
+
+  alarm_actions = [] # name who is on call
 }

@@ -53,4 +53,6 @@ module "reports" {
   min_instances           = local.reports.night
   scheduled_min_instances = local.reports.day
   max_instances           = local.reports.most
+
+  alarm_actions = [] # name who is on call
 }

@@ -11,6 +11,8 @@ module "web" {
   min_instances = 2 # a request does not wake a service at zero
 
   disabled_alerts = ["above_need"] # requests may need the tasks
+
+  alarm_actions = [] # name who is on call
 }
 
 resource "aws_appautoscaling_policy" "web_cpu" {

@@ -28,4 +28,6 @@ module "pool" {
   max_instances          = aws_appautoscaling_target.media.max_capacity
 
   disabled_alerts = ["above_need"] # the other pool may need the tasks
+
+  alarm_actions = [] # name who is on call
 }

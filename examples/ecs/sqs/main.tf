@@ -24,6 +24,8 @@ module "scaling" {
     subnet_ids         = var.subnet_ids
     security_group_ids = var.security_group_ids
   }
+
+  alarm_actions = [] # name who is on call
 }
 
 resource "aws_sqs_queue" "jobs" {

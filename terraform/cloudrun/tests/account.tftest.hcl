@@ -16,6 +16,8 @@ variables {
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
   policy          = "demand"
+
+  notification_channels = []
 }
 
 run "prefix_and_labels" {
@@ -56,6 +58,7 @@ run "prefix_and_labels" {
 run "longest_prefix_and_own_role" {
   command = plan
   variables {
+    queues      = ["mail"]
     name_prefix = "production-"
     watcher     = { image = "watcher", source = "sqs" }
     crema       = { operations_role = { name = "roles/run.viewer" } }
@@ -106,7 +109,7 @@ run "own_watcher_and_own_crema" {
     error_message = "The module must run neither."
   }
   assert {
-    condition     = output.crema_spec.scaledObjects[0].spec.minReplicaCount == 0 && length(output.alerts) == 5
+    condition     = output.crema_spec.scaledObjects[0].spec.minReplicaCount == 0 && length(output.alerts) == 6
     error_message = "The fleet may go to zero, and keeps its alerts."
   }
 }

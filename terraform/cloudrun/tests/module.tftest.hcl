@@ -16,6 +16,8 @@ variables {
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
   policy          = "demand"
+
+  notification_channels = []
 }
 
 run "worker_pool" {

@@ -16,6 +16,8 @@ variables {
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
   policy          = "demand"
+
+  notification_channels = []
 }
 
 run "fleet_with_a_space_at_its_end" {
@@ -158,6 +160,7 @@ run "store_url_in_the_settings" {
 run "watcher_as_the_workers" {
   command = plan
   variables {
+    queues  = ["mail"]
     watcher = { image = "watcher", source = "sqs", service_account = { email = "orders@shop-1234.iam.gserviceaccount.com" } }
   }
   expect_failures = [var.watcher]
@@ -166,6 +169,7 @@ run "watcher_as_the_workers" {
 run "watcher_account_with_a_prefix" {
   command = plan
   variables {
+    queues  = ["mail"]
     watcher = { image = "watcher", source = "sqs", service_account = { email = "serviceAccount:watcher@shop-1234.iam.gserviceaccount.com" } }
   }
   expect_failures = [var.watcher]
@@ -174,6 +178,7 @@ run "watcher_account_with_a_prefix" {
 run "two_watchers" {
   command = plan
   variables {
+    queues           = ["mail"]
     watcher          = { image = "watcher", source = "sqs" }
     external_watcher = true
   }
@@ -193,6 +198,7 @@ run "names_that_google_would_refuse" {
 run "watcher_that_cannot_count_running_jobs" {
   command = plan
   variables {
+    queues        = ["mail"]
     min_instances = 0
     watcher       = { image = "watcher", source = "redis-list", secret_id = "projects/shop-1234/secrets/store" }
   }
@@ -202,6 +208,7 @@ run "watcher_that_cannot_count_running_jobs" {
 run "watcher_of_workers_that_acknowledge_early" {
   command = plan
   variables {
+    queues              = ["mail"]
     target_wait_seconds = 140
     policy              = null
     watcher             = { image = "watcher", source = "rabbitmq", settings = { SCALESIGNAL_RABBITMQ_ACKS_EARLY = "True" } }

@@ -16,6 +16,8 @@ variables {
   workload        = { name = "orders" }
   service_account = "orders@shop-1234.iam.gserviceaccount.com"
   policy          = "demand"
+
+  notification_channels = []
 }
 
 run "wait" {
@@ -36,7 +38,7 @@ run "wait" {
       SCALESIGNAL_JOB_DURATION  = "0.25s"
       SCALESIGNAL_WATCHER_SIZES = "true"
       SCALESIGNAL_MAX_INSTANCES = "100"
-      SCALESIGNAL_PER_QUEUE     = jsonencode({ mail = { slots = 4, target_wait_seconds = null } })
+      SCALESIGNAL_PER_QUEUE     = jsonencode({ mail = { slots = 4 } })
     })
     error_message = "The sizing variables are wrong."
   }
@@ -45,7 +47,7 @@ run "wait" {
     error_message = "The watcher must have the workers' settings."
   }
   assert {
-    condition     = keys(local.alerts) == local.alert_keys && keys(output.alerts) == ["above_need", "below_need", "no_signal", "stalled", "store_unreadable"]
+    condition     = keys(local.alerts) == local.alert_keys && keys(output.alerts) == ["above_need", "below_need", "no_signal", "stalled", "store_unreadable", "target_missed"]
     error_message = "The alerts are wrong."
   }
   assert {
@@ -59,7 +61,7 @@ run "back_to_demand" {
     watcher = { image = "watcher", source = "river", secret_id = "projects/shop-1234/secrets/store" }
   }
   assert {
-    condition     = yamldecode(google_parameter_manager_parameter_version.crema[0].parameter_data).spec.scaledObjects[0].spec.triggers[0].metadata.threshold == "5.6" && keys(local.alerts) == local.alert_keys
+    condition     = yamldecode(google_parameter_manager_parameter_version.crema[0].parameter_data).spec.scaledObjects[0].spec.triggers[0].metadata.threshold == "5.6" && setunion(keys(output.alerts), ["target_missed"]) == toset(local.alert_keys) && length(output.alerts) == 5
     error_message = "One apply must bring the Demand policy back."
   }
   assert {
@@ -198,4 +200,30 @@ run "a_watcher_of_their_own_sizes_alone" {
     condition     = output.environment.SCALESIGNAL_WATCHER_SIZES == "true" && output.watcher_environment.SCALESIGNAL_SLOTS == "5"
     error_message = "The workers must leave the size to the watcher, which needs their slots."
   }
+}
+
+run "misspelt_key_in_per_queue" {
+  command = plan
+  variables {
+    policy              = null
+    target_wait_seconds = 140
+    per_queue           = { mail = { slots = 4, target_wait = 300 } }
+  }
+  expect_failures = [var.per_queue]
+}
+
+run "source_that_needs_queues" {
+  command = plan
+  variables {
+    watcher = { image = "w", source = "bullmq" }
+  }
+  expect_failures = [var.queues]
+}
+
+run "alerts_that_go_to_nobody" {
+  command = plan
+  variables {
+    notification_channels = null
+  }
+  expect_failures = [check.alerts_reach_someone]
 }

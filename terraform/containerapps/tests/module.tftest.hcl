@@ -36,6 +36,8 @@ variables {
   worker_identity     = { client_id = "worker-client", principal_id = "44444444-4444-4444-4444-444444444444" }
   scaler              = { principal_id = "55555555-5555-5555-5555-555555555555", tenant_id = "tenant", client_id = "scaler-client", secret_name = "scaler-password" }
   policy              = "demand"
+
+  action_group_ids = []
 }
 
 run "service_principal" {
@@ -130,6 +132,7 @@ run "watcher" {
       SCALESIGNAL_SOURCE         = "river"
       SCALESIGNAL_RIVER_SCHEMA   = "jobs"
       SCALESIGNAL_STORE_URL      = "store-url"
+      SECRETS_DIGEST             = local.secrets_digest
       AZURE_CLIENT_ID            = "22222222-2222-2222-2222-222222222222"
     }
     error_message = "The watcher's environment is wrong."

@@ -36,6 +36,8 @@ variables {
   worker_identity     = { client_id = "worker-client", principal_id = "44444444-4444-4444-4444-444444444444" }
   scaler              = { principal_id = "55555555-5555-5555-5555-555555555555", tenant_id = "tenant", client_id = "scaler-client", secret_name = "scaler-password" }
   policy              = "demand"
+
+  action_group_ids = []
 }
 
 run "fleet_with_a_space_at_its_end" {

@@ -48,6 +48,8 @@ variables {
     }
   }
   policy = "demand"
+
+  action_group_ids = []
 }
 
 run "ask_the_watcher" {
@@ -88,7 +90,7 @@ run "ask_the_watcher" {
     error_message = "The settings must allow for the platform's hold, and for no cache."
   }
   assert {
-    condition     = length(azurerm_role_assignment.scaler) + length(azurerm_monitor_diagnostic_setting.replicas) == 0 && keys(azurerm_monitor_scheduled_query_rules_alert_v2.this) == ["above_need", "no_signal", "stalled", "store_unreadable"]
+    condition     = length(azurerm_role_assignment.scaler) + length(azurerm_monitor_diagnostic_setting.replicas) == 0 && keys(azurerm_monitor_scheduled_query_rules_alert_v2.this) == ["above_need", "no_signal", "stalled", "store_unreadable", "target_missed"]
     error_message = "There is no scaler, and no app to count."
   }
 }
@@ -269,6 +271,7 @@ run "too_many_per_queue" {
 run "list_without_running_jobs" {
   command = plan
   variables {
+    queues              = ["mail"]
     target_wait_seconds = 140
     policy              = null
     watcher             = { image = "watcher", source = "redis-list", environment_id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/shop/providers/Microsoft.App/managedEnvironments/main" }
@@ -321,4 +324,55 @@ run "a_watcher_of_their_own_sizes_alone" {
     condition     = output.environment.SCALESIGNAL_WATCHER_SIZES == "true" && output.watcher_environment.SCALESIGNAL_SLOTS == "5"
     error_message = "The workers must leave the size to the watcher, which needs their slots."
   }
+}
+
+run "serve_with_a_token" {
+  variables {
+    target_wait_seconds = 140
+    policy              = null
+    scaler              = null
+    size_token          = "first"
+  }
+  assert {
+    condition     = endswith(azurerm_container_app.watcher[0].name, "-sizer")
+    error_message = "A watcher that serves must be another app than one that does not."
+  }
+  assert {
+    condition     = one([for env in azurerm_container_app.watcher[0].template[0].container[0].env : env.value if env.name == "SECRETS_DIGEST"]) == substr(sha256(jsonencode([local.name, "first", "https://vault.invalid/secrets/store"])), 0, 6)
+    error_message = "A change of either secret must change the template, and so restart the watcher."
+  }
+}
+
+run "token_with_a_dollar_sign" {
+  command = plan
+  variables {
+    size_token = "a$$b"
+  }
+  expect_failures = [var.size_token]
+}
+
+run "misspelt_key_in_per_queue" {
+  command = plan
+  variables {
+    policy              = null
+    target_wait_seconds = 140
+    per_queue           = { mail = { slots = 4, target_wait = 300 } }
+  }
+  expect_failures = [var.per_queue]
+}
+
+run "source_that_needs_queues" {
+  command = plan
+  variables {
+    watcher = { image = "w", source = "bullmq", environment_id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/shop/providers/Microsoft.App/managedEnvironments/main" }
+  }
+  expect_failures = [var.queues]
+}
+
+run "alerts_that_go_to_nobody" {
+  command = plan
+  variables {
+    action_group_ids = null
+  }
+  expect_failures = [check.alerts_reach_someone]
 }

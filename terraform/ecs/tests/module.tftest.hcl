@@ -16,6 +16,8 @@ variables {
   cluster_arn  = "arn:aws:ecs:eu-west-1:123456789012:cluster/main"
   service_name = "worker"
   policy       = "demand"
+
+  alarm_actions = []
 }
 
 run "defaults" {
@@ -236,6 +238,7 @@ run "external_watcher" {
 run "two_watchers" {
   command = plan
   variables {
+    queues           = ["mail"]
     external_watcher = true
     watcher          = { image = "w", source = "sqs", subnet_ids = ["subnet-1"], security_group_ids = ["sg-1"] }
   }
@@ -245,6 +248,7 @@ run "two_watchers" {
 run "wait_target_on_sqs_without_saying_when_it_deletes" {
   command = plan
   variables {
+    queues              = ["mail"]
     policy              = null
     target_wait_seconds = 140
     watcher             = { image = "w", source = "sqs", subnet_ids = ["subnet-1"], security_group_ids = ["sg-1"] }
@@ -255,6 +259,7 @@ run "wait_target_on_sqs_without_saying_when_it_deletes" {
 run "url_in_place_of_a_queues_arn" {
   command = plan
   variables {
+    queues  = ["mail"]
     watcher = { image = "w", source = "sqs", sqs_queue_arns = ["https://sqs.example/123456789012/mail"], subnet_ids = ["subnet-1"], security_group_ids = ["sg-1"] }
   }
   expect_failures = [var.watcher]

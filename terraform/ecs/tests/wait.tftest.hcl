@@ -17,6 +17,8 @@ variables {
   service_name = "worker"
 
   target_wait_seconds = 140
+
+  alarm_actions = []
 }
 
 run "follows_the_size_alone" {
@@ -37,7 +39,7 @@ run "follows_the_size_alone" {
       SCALESIGNAL_INTERVAL             = "10s"
       SCALESIGNAL_JOB_DURATION         = "0.2"
       SCALESIGNAL_MAX_INSTANCES        = "6"
-      SCALESIGNAL_PER_QUEUE            = "{\"mail\":{\"slots\":4,\"target_wait_seconds\":null}}"
+      SCALESIGNAL_PER_QUEUE            = "{\"mail\":{\"slots\":4}}"
       SCALESIGNAL_MIN_INSTANCES        = "0"
       SCALESIGNAL_STARTUP              = "60"
       SCALESIGNAL_WATCHER_SIZES        = "true"
@@ -52,7 +54,7 @@ run "follows_the_size_alone" {
     error_message = "The watcher must size the fleet as a worker does."
   }
   assert {
-    condition     = keys(output.alerts) == ["above_need", "below_need", "no_signal", "stalled", "store_unreadable"]
+    condition     = keys(output.alerts) == ["above_need", "below_need", "no_signal", "stalled", "store_unreadable", "target_missed"]
     error_message = "The alerts have the same keys under both policies."
   }
   assert {
@@ -228,4 +230,28 @@ run "workers_that_drain" {
     } && jsondecode(output.drain_policy).Statement[2].Condition.ArnEquals["ecs:cluster"] == var.cluster_arn
     error_message = "The policy must allow the four calls of exec, within this cluster, and no more."
   }
+}
+
+run "misspelt_key_in_per_queue" {
+  command = plan
+  variables {
+    per_queue = { mail = { slots = 4, target_wait = 300 } }
+  }
+  expect_failures = [var.per_queue]
+}
+
+run "source_that_needs_queues" {
+  command = plan
+  variables {
+    watcher = { image = "w", source = "bullmq", subnet_ids = ["subnet-1"], security_group_ids = ["sg-1"] }
+  }
+  expect_failures = [var.queues]
+}
+
+run "alerts_that_go_to_nobody" {
+  command = plan
+  variables {
+    alarm_actions = null
+  }
+  expect_failures = [check.alerts_reach_someone]
 }

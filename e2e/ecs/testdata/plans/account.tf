@@ -26,7 +26,8 @@ module "own_role" {
   cluster_arn     = "arn:aws:ecs:eu-west-1:123456789012:cluster/main"
   service_name    = each.key
   policy          = "demand"
-  disabled_alerts = ["no_signal", "store_unreadable", "stalled", "below_need", "above_need"]
+  queues          = ["mail"]
+  disabled_alerts = ["no_signal", "store_unreadable", "stalled", "below_need", "above_need", "target_missed"]
 
   watcher = {
     image              = "w"
