@@ -1,8 +1,7 @@
-// Command local shows scalesignal end to end with no account and no network.
+// Command local shows scalesignal end to end, with no account and no network.
 //
-// Three workers claim jobs from an embedded SQLite queue and push through the three real sinks to the
-// three fake clouds. It prints the truth beside what each cloud reads, and fails if they differ.
-// The samplers' clock is virtual, so that minutes pass in an instant.
+// A real watcher reads an embedded SQLite queue, and publishes a size through the real sink to a fake CloudWatch.
+// A small model of a platform follows that size with modelled workers. The clock is virtual, so an hour takes seconds.
 package main
 
 import (
@@ -14,52 +13,62 @@ import (
 	"time"
 )
 
-// actLength outlasts the minutes in which a new sampler gives no size, and those for which it holds one.
-const actLength = 10 * time.Minute
+const (
+	targetWait  = 10 * time.Minute
+	statedSlots = 8 // wrong on purpose
+	trueSlots   = 2
+	minimum     = 1
+	batchJobs   = 900
+	jobLength   = 20 * time.Second
+	// warmUp outlasts the minutes in which a new watcher gives no size.
+	warmUp = 7 * time.Minute
+)
 
 func main() {
-	if err := run(os.Stdout); err != nil {
+	if err := run(context.Background(), os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "local:", err)
 		os.Exit(1)
 	}
 }
 
-func run(out io.Writer) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	queue, err := openQueue(ctx)
+func run(ctx context.Context, out io.Writer) (err error) {
+	w, err := newWorld(ctx)
 	if err != nil {
 		return err
 	}
-	defer queue.db.Close()
-	fleet, err := startFleet(ctx, queue)
-	defer func() { err = errors.Join(err, fleet.stop()) }()
-	if err != nil {
-		return err
+	defer func() { err = errors.Join(err, w.close()) }()
+	for range warmUp / interval {
+		if err := w.step(ctx); err != nil {
+			return err
+		}
 	}
 
-	fmt.Fprintf(out, "%d workers of %d slots sample every %s. The clouds are fakes on loopback.\n", workers, slots, interval)
-	fmt.Fprintf(out, "The size is the instances that they ask for, so that no job waits over %.0f s.\n", targetWait.Seconds())
-	for _, act := range []struct {
-		title  string
-		change func(context.Context) error
-	}{
-		{"A burst of 27 long jobs. Adding up every report would give 36 queued and, in a minute, 90 busy.", func(ctx context.Context) error {
-			return errors.Join(queue.enqueue(ctx, 27), fleet.waitForBusy(ctx, workers*slots))
-		}},
-		{"The store goes down. The queue is unknown, not empty, so a scaler holds.", queue.takeDown},
-		{"The store is back and the queue drains.", func(ctx context.Context) error {
-			return errors.Join(queue.bringBack(ctx), fleet.drain(ctx, 27))
-		}},
-	} {
-		fmt.Fprintf(out, "\n%s\n", act.title)
-		if err := errors.Join(act.change(ctx), fleet.pass(ctx, actLength)); err != nil {
+	fmt.Fprintf(out, "A job may wait %.0f s. The settings say that a worker runs %d jobs at once, but it runs only %d.\n",
+		targetWait.Seconds(), statedSlots, trueSlots)
+	fmt.Fprintf(out, "A batch of %d jobs of %.0f s arrives at a fleet of %d. The cloud is a fake, and the workers are a model.\n\n",
+		batchJobs, jobLength.Seconds(), w.fleet.size())
+	if err := w.queue.enqueue(ctx, batchJobs); err != nil {
+		return err
+	}
+	story := newNarrator(out)
+	for since := interval; since < time.Hour; since += interval {
+		if err := w.step(ctx); err != nil {
 			return err
 		}
-		if err := compare(out, fleet.truth(ctx), fleet.readings()); err != nil {
+		queued, running, longestWait, err := w.queue.count(ctx)
+		if err != nil {
 			return err
+		}
+		size, _ := w.watcher.Size()
+		story.printNewWarnings(size)
+		done := queued+running == 0 && w.fleet.size() == minimum
+		if done || since%time.Minute == interval {
+			story.printRow(since, queued, running, w.fleet.size(), size)
+		}
+		if done {
+			fmt.Fprintf(out, "\nThe longest wait was %.0f s, and the fleet is back at its minimum of %d.\n", longestWait, minimum)
+			return nil
 		}
 	}
-	fmt.Fprintln(out, "\nEvery cloud read the truth.")
-	return nil
+	return errors.New("the fleet did not return to its minimum within an hour")
 }

@@ -1,27 +1,21 @@
 package main
 
 import (
-	"io"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/scaling"
 )
 
-func TestEveryCloudReadsTheTruth(t *testing.T) {
+func TestTheWrongSettingIsCorrectedInTime(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, run(&out))
-	text := strings.Join(strings.Fields(out.String()), " ")
-	for _, row := range []string{" 12 15 15 27 false 6", " unknown unknown 15 unknown unknown unknown", " 0 0 0 0 true 0"} {
-		assert.Equal(t, 4, strings.Count(text, row), row)
-	}
-}
-
-func TestADifferenceIsAnError(t *testing.T) {
-	err := compare(io.Discard, scaling.Reading{core.MetricQueued: 12}, []namedReading{{"summed", scaling.Reading{core.MetricQueued: 36}}})
-	assert.ErrorContains(t, err, "summed does not read the truth")
+	require.NoError(t, run(t.Context(), &out))
+	story := regexp.MustCompile(`(?s)setting_contradicted: .* 2 \(measured\).*The longest wait was (\d+) s, and the fleet is back`).FindStringSubmatch(out.String())
+	require.NotNil(t, story, out.String())
+	wait, err := strconv.ParseFloat(story[1], 64)
+	require.NoError(t, err)
+	assert.LessOrEqual(t, wait, targetWait.Seconds())
 }
