@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/situation"
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
@@ -29,6 +30,7 @@ func checkWait(t *testing.T, module *tf.Module, inputs tf.Vars) {
 		assert.Equal(t, scalingRules{0, "Max", []scalingPolicy{{"Pods", situation.MaxInstances, 1}}}, behavior.ScaleUp)
 		assert.Equal(t, scalingRules{0, "Min", []scalingPolicy{{"Percent", 100, 1}}}, behavior.ScaleDown)
 	})
+	t.Run("a missed target", func(t *testing.T) { checkMisses(t, p) })
 	t.Run("the simulator reads this policy", func(t *testing.T) { checkSimulator(t, p, inputs) })
 
 	if p.target().MinReplicaCount == 0 {
@@ -86,9 +88,12 @@ func (db *database) withCounts(counts []situation.Count) *database {
 }
 
 func checkWaitDashboard(t *testing.T, p plan, record situation.SizeRecord, db *database) {
-	want := map[string]float64{"Instances": 2}
+	target, err := time.ParseDuration(p.environment["SCALESIGNAL_TARGET_WAIT"])
+	require.NoError(t, err)
+	want := map[string]float64{"Instances": 2, "Target": target.Seconds()}
 	for legend, metric := range map[string]string{
 		"Queued": core.MetricQueued, "Running": core.MetricRunning, "Oldest": core.MetricOldestQueued, "Readable": core.MetricStoreReadable,
+		"Past its target": core.MetricOverdue,
 	} {
 		if value, ok := record.Reference[metric]; ok {
 			want[legend] = value

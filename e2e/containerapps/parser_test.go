@@ -51,7 +51,7 @@ func checkWithMicrosoftsParser(t *testing.T, p plan, column string) {
 	assert.Equal(t, []string{column + ":real"}, analyses[1].Columns, "the scaler reads the first cell, as a number")
 
 	fleet := p.environment["SCALESIGNAL_FLEET"]
-	allowed := []string{fleet, "Replicas"}
+	allowed := []string{fleet, "Replicas", "bottleneck", "maximum", "other"}
 	for _, metric := range core.Catalog() {
 		allowed = append(allowed, metric.Name)
 	}

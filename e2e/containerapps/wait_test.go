@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/situation"
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
@@ -29,6 +30,7 @@ func checkWait(t *testing.T, module *tf.Module, inputs tf.Vars) {
 	inputs["app_id"] = providers + "Microsoft.App/containerApps/orders"
 	p := newPlan(t, module, inputs)
 	assert.Equal(t, []string{"1", "0"}, []string{p.scaleRule.Metadata["threshold"], p.scaleRule.Metadata["activationThreshold"]})
+	t.Run("a missed target", func(t *testing.T) { checkMisses(t, p) })
 	t.Run("the simulator reads this policy", func(t *testing.T) { checkSimulator(t, p, inputs) })
 	t.Run("Microsoft's parser", func(t *testing.T) { checkWithMicrosoftsParser(t, p, "Size") })
 
@@ -57,7 +59,7 @@ func checkWait(t *testing.T, module *tf.Module, inputs tf.Vars) {
 			if story.Steady {
 				assert.False(t, p.fires(t, p.alerts[aboveNeed], with(nil), record.End), "an app with no replica is not above its need")
 				counts := []situation.Count{{At: record.End.Add(-time.Minute), Instances: 2}}
-				assert.Equal(t, waitLines(record, 2), p.lastMinute(t, with(counts), record.End), "dashboard")
+				assert.Equal(t, waitLines(t, p, record, 2), p.lastMinute(t, with(counts), record.End), "dashboard")
 			}
 		})
 	}
@@ -74,12 +76,18 @@ func exported(counts []situation.Count) (rows kql.Table) {
 	return rows
 }
 
-func waitLines(record situation.SizeRecord, replicas float64) map[string]float64 {
+func waitLines(t *testing.T, p plan, record situation.SizeRecord, replicas float64) map[string]float64 {
 	want := map[string]float64{"Replicas": replicas}
-	for _, metric := range []string{core.MetricQueued, core.MetricRunning, core.MetricOldestQueued, core.MetricStoreReadable} {
+	for _, metric := range []string{core.MetricQueued, core.MetricRunning, core.MetricStoreReadable} {
 		if value, ok := record.Reference[metric]; ok {
 			want[metric] = value
 		}
+	}
+	oldest, aged := record.Reference[core.MetricOldestQueued]
+	if overdue, sized := record.Reference[core.MetricOverdue]; aged || sized {
+		target, err := time.ParseDuration(p.environment["SCALESIGNAL_TARGET_WAIT"])
+		require.NoError(t, err)
+		want["Oldest"], want["PastItsTarget"], want["Target"] = oldest, overdue, target.Seconds()
 	}
 	if size, known := record.Size(); known {
 		want[core.MetricDesiredInstances] = size

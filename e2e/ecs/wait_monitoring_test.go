@@ -154,7 +154,8 @@ func TestDashboardOfTheWaitPolicy(t *testing.T) {
 		}
 		assert.Equal(w.t, map[string]float64{
 			"Size and tasks: Size": 110, "Size and tasks: Size within the bounds": 100, "Size and tasks: Tasks": 97,
-			"Oldest queued job: Seconds": 2, "Oldest queued job: Target": 140, "Jobs: Queued": 2, "Jobs: Running": 614,
+			"Oldest queued job: Seconds": 2, "Oldest queued job: Target": 140, "Oldest queued job: Past its target": 0,
+			"Jobs: Queued": 2, "Jobs: Running": 614,
 			"Store: Readable": 1, "Store: Collection errors": 0,
 		}, shown)
 	})
