@@ -53,7 +53,7 @@ func TestAWeekOfTenQueuesIsUnder100MB(t *testing.T) {
 func TestAReplayNeedsOnlyTheRecording(t *testing.T) {
 	file, page := recordFleet(t, 3, time.Hour), filepath.Join(t.TempDir(), "page.html")
 	term := newTerminal(t, clouds.CloudWatch)
-	require.Zero(t, term.run("simulate", "--record", file, "--html", page, "--instance-hour-price=0.1", "--slots-per-instance=10"), term.stderr.String())
+	require.Zero(t, term.run("simulate", "--record", file, "--html", page, "--instance-hour-price=0.1"), term.stderr.String())
 	assert.Regexp(t, `^orders.jsonl on ecs, with a wait target of 200 s and a watcher\n.*1 to 50 instances of 10 slots,.*\n\n.*\n`+
 		`the fleet that ran +1800 +30.0 +30 +\d s +- +- +\$2190.00\nscalesignal +\d{2} .*\ntuned KEDA +\d{2,3} .*\n\n`+
 		`scalesignal would have cost 9\d% less than the fleet that ran, and .* tuned KEDA.\nModelled`, term.stdout.String())

@@ -56,12 +56,27 @@ func (f *flow) add(at, queued, running, ended float64) {
 	f.started, f.arrived = append(f.started, ended+running), append(f.arrived, ended+running+queued)
 }
 
+// standingBacklog is the part of the first read's queued jobs that the next minutes' arrivals keep up. A fleet that
+// uses its target always has such a backlog, so it belongs in the warm-up. The rest is a batch.
+func (r *Replay) standingBacklog(q *queue, meanJob float64) float32 {
+	var arrived float32
+	for i := 1; i < len(q.reads) && r.Moments[i].At <= 3*time.Minute; i++ {
+		a, b := q.reads[i-1], q.reads[i]
+		if b.ended < 0 {
+			b.ended = (a.running + b.running) / 2 * float32((r.Moments[i].At-r.Moments[i-1].At).Seconds()/meanJob)
+		}
+		arrived += b.ended + b.queued + b.running - a.queued - a.running
+	}
+	return min(q.reads[0].queued, max(arrived, 0))
+}
+
 // flowOf has a point of zeros, one for the end of each step, and three that see the last jobs out.
 func (r *Replay) flowOf(q *queue, meanJob float64) (f flow) {
 	f.add(0, 0, 0, 0)
 	var at, queued, running, ended float64
+	standing := r.standingBacklog(q, meanJob)
 	for step := range r.steps() {
-		read := counts{running: q.reads[0].running, ended: -1}
+		read := counts{queued: standing * float32(step) / (warmUpSteps - 1), running: q.reads[0].running, ended: -1}
 		if step >= warmUpSteps {
 			read = q.reads[step-warmUpSteps]
 		}

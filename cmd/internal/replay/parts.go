@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -94,10 +95,11 @@ func (r *Replay) part(first, from, to int, joinTo float64) func() workload.Workl
 		for _, q := range r.queues {
 			running += float64(q.reads[max(first-warmUpSteps, 0)].running)
 		}
+		random := rand.New(rand.NewPCG(uint64(first), 0))
 		for step := first; step < to; step++ {
 			begins, before := r.stepEnd(step-1), len(w.Jobs)
 			for i, q := range r.queues {
-				w.Jobs = q.arrivals[step].appendJobs(w.Jobs, i, begins-origin, r.stepEnd(step)-begins, joinTo)
+				w.Jobs = q.arrivals[step].appendJobs(w.Jobs, random, i, begins-origin, r.stepEnd(step)-begins, joinTo)
 			}
 			slices.SortStableFunc(w.Jobs[before:], func(a, b workload.Job) int { return cmp.Compare(a.Arrival, b.Arrival) })
 		}
@@ -105,8 +107,9 @@ func (r *Replay) part(first, from, to int, joinTo float64) func() workload.Workl
 	}
 }
 
-// appendJobs spreads the jobs evenly over their step. Their lengths differ a little, or a batch's would all end at once.
-func (a arrivals) appendJobs(jobs []workload.Job, queue int, begins, lasts time.Duration, joinTo float64) []workload.Job {
+// appendJobs spreads the jobs over their step at random, so that they queue as real ones do.
+// Their lengths differ a little, or a batch's would all end at once.
+func (a arrivals) appendJobs(jobs []workload.Job, random *rand.Rand, queue int, begins, lasts time.Duration, joinTo float64) []workload.Job {
 	count := a.joined(joinTo)
 	for n := range int(count) {
 		_, spread := math.Modf(float64(n/2) * math.Phi)
@@ -116,7 +119,7 @@ func (a arrivals) appendJobs(jobs []workload.Job, queue int, begins, lasts time.
 			spread = 0
 		}
 		jobs = append(jobs, workload.Job{
-			Arrival:  begins + time.Duration(float64(lasts)*(float64(n)+0.5)/count),
+			Arrival:  begins + time.Duration(float64(lasts)*random.Float64()),
 			Duration: time.Duration(float64(a.work) / count * (1 + spread/4) * float64(time.Second)),
 			Queue:    queue, Scheduled: a.scheduled,
 		})
