@@ -26,6 +26,7 @@ func deployment(source string, more ...string) string {
 			workload        = { type = %[1]q, name = terraform_data.workload.input }
 			workload_uid    = terraform_data.workload.id
 			service_account = "orders@shop-1234.iam.gserviceaccount.com"
+			notification_channels = []
 			dashboard       = true
 			watcher         = { image = "watcher", source = "river", secret_id = "projects/shop-1234/secrets/store" }`, kind)}, more...)...)
 	}

@@ -24,7 +24,7 @@ func checkMisses(t *testing.T, p plan) {
 	end := start.Add(situation.MissMinutes*time.Minute - time.Second)
 	for name, miss := range situation.Misses(situation.MaxInstances) {
 		db := &database{engine: engine}
-		for _, metric := range []string{core.MetricOverdue, core.MetricBottleneck, core.MetricDesiredInstances} {
+		for _, metric := range []string{core.MetricOverdue, core.MetricBottleneck, core.MetricDesiredInstances, core.MetricRunning} {
 			series := promql.Series{Metric: labels.FromStrings(
 				"__name__", "custom_googleapis_com:scalesignal_"+strings.ReplaceAll(metric, ".", "_"), "monitored_resource", "generic_task",
 				"project_id", gcmtest.Project, "namespace", "scalesignal", "job", p.environment["SCALESIGNAL_FLEET"])}

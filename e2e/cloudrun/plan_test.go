@@ -100,6 +100,7 @@ func newPlan(t *testing.T, module *tf.Module, inputs tf.Vars) (p plan) {
 	vars := tf.Vars{
 		"fleet": "orders", "project": gcmtest.Project, "region": "us-central1", "workload": tf.Vars{"name": "orders"},
 		"service_account": "orders@fake-project.iam.gserviceaccount.com", "max_instances": situation.MaxInstances, "dashboard": true,
+		"notification_channels": []string{},
 	}
 	maps.Copy(vars, inputs)
 	if vars["target_wait_seconds"] == nil {

@@ -79,8 +79,9 @@ func (p plan) query() string { return p.scaleRule.Metadata["query"] }
 func withDefaults(inputs tf.Vars) tf.Vars {
 	vars := tf.Vars{
 		"fleet": "orders", "resource_group_name": "shop", "location": "westeurope", "max_instances": situation.MaxInstances, "dashboard": true,
-		"worker_identity": tf.Vars{"client_id": "worker", "principal_id": guid},
-		"scaler":          tf.Vars{"principal_id": guid, "tenant_id": "tenant", "client_id": "scaler", "secret_name": "password"},
+		"action_group_ids": []string{},
+		"worker_identity":  tf.Vars{"client_id": "worker", "principal_id": guid},
+		"scaler":           tf.Vars{"principal_id": guid, "tenant_id": "tenant", "client_id": "scaler", "secret_name": "password"},
 	}
 	maps.Copy(vars, inputs)
 	if vars["target_wait_seconds"] == nil {

@@ -59,8 +59,9 @@ locals {
   highest_need = "clamp(ceil(max_over_time((${local.demand_query})[10m:${var.interval_seconds}s]) / ${local.threshold}), ${var.min_instances}, ${var.max_instances})"
 
   # Each cause is a series of its own, and a change of series would restart a duration. So the query counts the minutes.
+  # Jobs that wait while none runs are for stalled.
   overdue = "max(${local.newest.overdue})"
-  late    = "count_over_time((${local.overdue} > 0)[10m:1m]) >= 8"
+  late    = "count_over_time((${local.overdue} > 0 and ${local.running} > 0)[10m:1m]) >= 8"
   late_cause = join(" or on() ", [
     for cause in [
       { name = "bottleneck", holds = "max(max_over_time(${local.series.bottleneck}[10m])) > 0" },

@@ -37,15 +37,17 @@ locals {
   )
   enabled_alerts = nonsensitive(setsubtract(keys(local.alerts), var.disabled_alerts))
 
+  # Jobs that wait while none runs are for stalled.
   target_missed_alert = {
     title   = "misses its wait target"
     minutes = 10
     query = join(" ", [
-      "${local.fleet_rows} | where TimeGenerated > ago(10m) and Name in (${local.metric.overdue}, ${local.metric.bottleneck}, ${local.metric.desired})",
+      "${local.fleet_rows} | where TimeGenerated > ago(10m) and Name in (${local.metric.overdue}, ${local.metric.bottleneck}, ${local.metric.desired}, ${local.metric.running})",
       "| summarize Overdue = max(iff(Name == ${local.metric.overdue}, Value, 0.0)),",
+      "Running = max(iff(Name == ${local.metric.running}, Value, 0.0)),",
       "Limited = max(iff(Name == ${local.metric.bottleneck}, Value, 0.0)),",
       "Size = max(iff(Name == ${local.metric.desired}, Value, 0.0)) by Minute = bin(TimeGenerated, 1m)",
-      "| summarize Minutes = countif(Overdue > 0), Bottleneck = max(Limited), Largest = max(Size) | where Minutes >= 8",
+      "| summarize Minutes = countif(Overdue > 0 and Running > 0), Bottleneck = max(Limited), Largest = max(Size) | where Minutes >= 8",
       "| project Cause = iff(Bottleneck > 0, \"bottleneck\", iff(Largest >= ${var.max_instances}, \"maximum\", \"other\"))",
     ])
     advice = "Jobs wait past the target, and the dimension Cause says why. maximum: raise max_instances. bottleneck: more replicas finished no more jobs, so look at what the jobs share, such as a database. other: check that replicas start in time, and run scalesignal status."

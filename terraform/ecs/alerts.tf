@@ -95,7 +95,7 @@ locals {
         failing = "IF(FILL(queued, 0) > 0 AND FILL(running, -1) == 0 AND moving == 0, 1, 0)"
       }
     })
-    # A description cannot vary, but a notification quotes the datapoints.
+    # A description cannot vary, but a notification quotes the datapoints. Jobs that wait while none runs are for stalled.
     target-missed = {
       key           = "target_missed"
       minutes       = 8
@@ -103,7 +103,7 @@ locals {
       description   = "Jobs wait past the target. The alarm's value gives the cause. 3: a bottleneck, since more tasks finished no more jobs; look at what the jobs share, such as a database. 2: the fleet is at its maximum; raise max_instances. 1: neither; check that tasks start in time, and run scalesignal status."
       expressions = {
         cause   = "IF(FILL(bottleneck, 0) > 0, 3, IF(FILL(size, 0) >= ${var.max_instances}, 2, 1))"
-        failing = "IF(FILL(overdue, 0) > 0, cause, 0)"
+        failing = "IF(FILL(overdue, 0) > 0 AND FILL(running, 0) > 0, cause, 0)"
       }
     }
     # A fifth covers a step's rounding, and the lag behind a size that keeps moving.

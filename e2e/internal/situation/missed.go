@@ -17,7 +17,9 @@ const MissMinutes = 15
 func Misses(maxInstances float64) map[string]Miss {
 	lateFrom := func(first int, size, bottleneck float64) func(int) map[string]float64 {
 		return func(minute int) map[string]float64 {
-			return map[string]float64{core.MetricOverdue: float64(max(minute-first+1, 0)), core.MetricDesiredInstances: size, core.MetricBottleneck: bottleneck}
+			return map[string]float64{
+				core.MetricOverdue: float64(max(minute-first+1, 0)), core.MetricDesiredInstances: size, core.MetricBottleneck: bottleneck, core.MetricRunning: 8 * size,
+			}
 		}
 	}
 	return map[string]Miss{
@@ -27,6 +29,7 @@ func Misses(maxInstances float64) map[string]Miss {
 		"neither":                   {lateFrom(0, maxInstances-1, 0), "other"},
 		"late for five minutes":     {lateFrom(10, maxInstances, 0), ""},
 		"at the maximum, in time":   {lateFrom(MissMinutes, maxInstances, 1), ""},
+		"stalled":                   {lateFrom(0, 0, 0), ""},
 		"silence":                   {func(int) map[string]float64 { return nil }, ""},
 	}
 }
