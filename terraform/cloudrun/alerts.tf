@@ -1,8 +1,8 @@
 locals {
   # Both policies have all but the last, so switching policy changes them in place.
   alert_keys = ["above_need", "below_need", "no_signal", "stalled", "store_unreadable", "target_missed"]
-  # A for_each takes nothing sensitive, and the keys are no secret.
-  enabled_alerts = nonsensitive(sensitive(setsubtract(local.alert_keys, setunion(var.disabled_alerts, local.waits ? [] : ["target_missed"]))))
+  # A for_each takes nothing sensitive, and the keys are no secret. Nor anything unknown, as the target may be.
+  enabled_alerts = nonsensitive(sensitive(setsubtract(local.alert_keys, setunion(var.disabled_alerts, var.policy == null ? [] : ["target_missed"]))))
 
   reporting  = "(${local.workers} or vector(0))"
   crema_logs = var.create_crema ? "the logs of the Cloud Run service ${local.name}-crema" : "your CREMA's logs"
