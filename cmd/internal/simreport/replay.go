@@ -84,6 +84,9 @@ func (r Report) replayNotes() []string {
 	if wait := r.Replay.Ran.P95WaitSeconds; wait != nil && r.TargetWaitSeconds > 0 && *wait > r.TargetWaitSeconds {
 		notes = append(notes, "The fleet that ran missed the target.")
 	}
+	if 20*r.JobsNotStarted > r.Jobs {
+		notes = append(notes, fmt.Sprintf("%d jobs were still queued at the end, so the waits would have been longer.", r.JobsNotStarted))
+	}
 	if r.Replay.Ran.InstanceMinutes == nil {
 		notes = append(notes, "This store does not count workers, so compare the mean size with your own fleet's.")
 	}

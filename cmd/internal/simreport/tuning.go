@@ -97,7 +97,7 @@ func (t Tuning) inputs() string {
 		text.WriteString("# A minimum of 0 needs the watcher input too. The watcher's cost is not counted.\n")
 	}
 	if c.TargetWaitSeconds > t.Goal && t.Met {
-		text.WriteString("# The target is above the goal: the minimum keeps most jobs from waiting that long.\n")
+		text.WriteString("# The target is above the goal. On other jobs than these, the wait may reach it.\n")
 	}
 	lines := [][]string{{"target_wait_seconds", fmt.Sprint(c.TargetWaitSeconds)}, {"min_instances", fmt.Sprint(c.MinInstances)}}
 	if c.TargetWaitSeconds == 0 {
