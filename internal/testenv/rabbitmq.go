@@ -22,6 +22,7 @@ type Broker struct {
 }
 
 // RabbitMQ starts an empty broker with the management plugin. Settings are lines of its rabbitmq.conf.
+// Quorum queues report their counts every half second, in place of every five.
 func RabbitMQ(t testing.TB, settings ...string) Broker {
 	t.Helper()
 	// A port mapper that the broker started itself would outlive it.
@@ -44,7 +45,7 @@ func RabbitMQ(t testing.TB, settings ...string) Broker {
 		cmd := exec.Command(filepath.Join(epmd, "../../lib/rabbitmq/sbin/rabbitmq-server"))
 		cmd.Dir, cmd.Env = dir, []string{
 			"PATH=" + filepath.Dir(epmd) + ":/usr/bin:/bin", "HOME=" + dir, "LANG=C.UTF-8", "ERL_EPMD_PORT=" + epmdPort, "ERL_EPMD_ADDRESS=" + loopback,
-			"ERL_FLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +S 1 +sbwt none +sbwtdcpu none +sbwtdio none",
+			"ERL_FLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +S 1 +sbwt none +sbwtdcpu none +sbwtdio none -rabbit quorum_tick_interval 500",
 			"RABBITMQ_NODENAME=rabbit@localhost", "RABBITMQ_DIST_PORT=" + freePort(t),
 			"RABBITMQ_CONFIG_FILE=" + dir + "/rabbitmq.conf", "RABBITMQ_ENABLED_PLUGINS_FILE=" + dir + "/plugins",
 			"RABBITMQ_MNESIA_BASE=" + dir + "/data", "RABBITMQ_LOG_BASE=" + dir + "/log",
