@@ -49,8 +49,7 @@ func (e *estimator) estimate(read Read) fleetEstimate {
 	count := e.instances.headcount(f.at, workers, counted, e.draining())
 	for _, p := range pools {
 		probed := f.followed && p.probe(f.at, e.instances.asks.latest().value)
-		_, slots, _ := p.told()
-		estimate := p.observe(f.at, f.interval, f.lead.Value, count, slots)
+		estimate := p.observe(f.at, f.interval, f.lead.Value, count)
 		estimate.revised = estimate.revised || probed
 		f.trial = f.followed && p.isDueForTrial(f.at) || f.trial
 		f.pools = append(f.pools, estimate)
@@ -80,8 +79,8 @@ func (e *estimator) forgetFleet() { e.instances.spokeAt = math.Inf(1) }
 func (e *estimator) distribute(read Read) {
 	known := len(e.queues)
 	for _, q := range e.ordered {
-		// A queue that is left out is empty. Its count of ended jobs has not reset.
-		if q.told = (Depth{Own: q.told.Own, Pool: q.told.Pool}); read.At-q.lastJobAt > forgetAfter || known >= maxQueues && read.At-q.lastJobAt > span {
+		q.told = Depth{Own: q.told.Own, Pool: q.told.Pool} // a queue that is left out is empty
+		if idle := read.At - q.lastJobAt; idle > forgetAfter || known >= maxQueues && idle > span {
 			delete(e.queues, q.name)
 		}
 	}

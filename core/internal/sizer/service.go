@@ -7,6 +7,8 @@ const (
 	tryLeads, minTry = 4, 600
 	// retryAfter is how long an unserved queue lets a fleet sleep. A deployment may have given it a worker since.
 	retryAfter = 3600
+	// A queue's jobs are unclaimable if their count stands still for stuckReads while stuckStarts others go past them.
+	stuckReads, stuckStarts = 3, 10
 )
 
 // service follows whether any worker takes a queue's jobs.
@@ -45,4 +47,24 @@ func (s *service) note(at, interval, lead float64, q queueEstimate, room, expect
 // keepsAwake says that an unserved queue is still worth one instance.
 func (s *service) keepsAwake(at float64) bool {
 	return s.ever && s.tried || at-s.judgedAt > retryAfter
+}
+
+// stuckJobs are counted as queued, but no worker can claim them.
+type stuckJobs struct {
+	jobs          float64
+	reads, starts float64 // since the count last moved
+}
+
+func (s *stuckJobs) note(before, now Depth, started float64) (jobs float64) {
+	if now.Queued < s.jobs || now.Oldest < before.Oldest { // one of them was taken after all
+		s.jobs = 0
+	}
+	if now.Queued != before.Queued || now.Oldest < before.Oldest || now.Capped {
+		s.reads, s.starts = 0, 0
+		return s.jobs
+	}
+	if s.reads, s.starts = s.reads+1, s.starts+started; s.reads >= stuckReads && s.starts >= stuckStarts {
+		s.jobs = now.Queued
+	}
+	return s.jobs
 }
