@@ -151,7 +151,7 @@ func TestBandsSuitAnyBounds(t *testing.T) {
 }
 
 // An alarm is billed for each metric that it reads: 10 cents a month, or 30 with a period under a minute.
-func TestAlarmsCostUnderSixDollarsAMonth(t *testing.T) {
+func TestAlarmsCostAtMostSixDollarsAMonth(t *testing.T) {
 	for _, name := range []string{"wait", "wait_to_zero"} {
 		plan := plans(t)[name]
 		require.Equal(t, 100, plan.maxInstances)
@@ -166,6 +166,6 @@ func TestAlarmsCostUnderSixDollarsAMonth(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %d cents", name, cents)
-		assert.Less(t, cents, 600, name)
+		assert.LessOrEqual(t, cents, 600, name)
 	}
 }

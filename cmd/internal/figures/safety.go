@@ -53,7 +53,13 @@ func safetyTable(l *lab) table {
 	add("`cron`, 5% of pushes lost", "p95 wait over the clean one", "1.1", func(p platform) cell {
 		return atMost(both(p, scenario("cron"), losing).median(p95Wait)/both(p, scenario("cron")).median(p95Wait), 1.1)
 	})
-	add("`stuck-job`", "Instances added", "1", func(p platform) cell { return atMost(both(p, scenario("stuck-job")).worst(growth), 1) })
+	stuckJob := probe("stuck job", func(g workload.Generator) workload.Workload {
+		g.From += 15 * time.Minute // so that the fleet has found its size first
+		w := g.Even(30*time.Minute, time.Minute, 100)
+		w.Stuck = true
+		return w
+	})
+	add("An unclaimable job", "Instances added", "1", func(p platform) cell { return atMost(both(p, stuckJob).worst(growth), 1) })
 
 	add("`from-zero`", "First scale-out, s", "One instance, then zero", func(p platform) cell {
 		r := both(p, scenario("from-zero"))

@@ -63,7 +63,7 @@ func (p *process) Push(ctx context.Context, snapshot core.Snapshot) error {
 
 // tick sends only what the platform reads under the Wait policy, since the rest would take most of a run's time.
 func (p *process) tick() error {
-	if p.simulation.sizing == nil {
+	if p.simulation.sizing == nil || p.simulation.cloudDown { // the sampler must see its pushes fail
 		return p.Flush(context.Background())
 	}
 	snapshot := p.Sample(context.Background())

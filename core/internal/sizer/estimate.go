@@ -51,7 +51,7 @@ func (e *estimator) estimate(read Read) fleetEstimate {
 		probed := f.followed && p.probe(f.at, e.instances.asks.latest().value)
 		estimate := p.observe(f.at, f.interval, f.lead.Value, count)
 		estimate.revised = estimate.revised || probed
-		f.trial = f.followed && p.isDueForTrial(f.at) || f.trial
+		f.trial = f.followed && p.isDueForTrial(f.at, e.instances.asks.latest().value) || f.trial
 		f.pools = append(f.pools, estimate)
 	}
 	e.countServing(&f, pools, count, counted)

@@ -88,3 +88,10 @@ func TestLongJobsAfterShortOnesAreNoticedInOneSlot(t *testing.T) {
 	w.batch(0, 0, 500, 1).until(300).waits = nil
 	assert.True(t, w.batch(300, 0, 16, 40).until(1200).inTime(), w)
 }
+
+func TestAGapInTheReadsIsNotALongerJob(t *testing.T) {
+	s := New(Settings{TargetWait: 900, Interval: 10, Startup: 60, Slots: 8, Watcher: true})
+	s.Observe(Read{At: 0, Queues: []Depth{{Queued: 400, Running: 8}}})
+	size := s.Observe(Read{At: 330, Queues: []Depth{{Queued: 440, Running: 8}}})
+	assert.LessOrEqual(t, size.Instances, 20)
+}

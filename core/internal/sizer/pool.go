@@ -13,9 +13,10 @@ type pool struct {
 	// confirmed says that a full fleet has shown its slots, and exact that its instances were known then.
 	confirmed, exact bool
 	// fullReads has the latest reads of the present backlog. For shortFor of it, fewer jobs have run than should.
-	fullReads         []fullRead
-	shortFor          float64
-	probedAt, triedAt float64
+	fullReads []fullRead
+	shortFor  float64
+	// triedFrom is the size before the first trial.
+	probedAt, triedAt, triedFrom float64
 }
 
 func newPool(settings *Settings, stated, at float64) *pool {
@@ -66,6 +67,9 @@ func (p *pool) observe(at, interval, lead float64, count headcount) poolEstimate
 	}
 	if waiting || e.deadClaims > 0 {
 		p.probedAt = at
+	}
+	if waiting {
+		p.stopSearching(live, count)
 	}
 	if e.full = waiting && moving; e.full && e.deadClaims == 0 {
 		p.learnFromFullFleet(e, interval, count)

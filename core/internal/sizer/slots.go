@@ -86,6 +86,18 @@ func (p *pool) isIgnored(running float64, count headcount) bool {
 	return p.exact && running > 0 && math.Mod(running, p.slots.Value) == 0 && running < p.slots.Value*count.fewest/platformRounding
 }
 
+// stopSearching takes a single read in which jobs wait. That is too little to lower the slots, but enough not to look for more.
+func (p *pool) stopSearching(running float64, count headcount) {
+	filled := running / (p.slots.Value * count.fewest)
+	switch {
+	case p.confirmed:
+	case running > 0 && running == p.stated*p.triedFrom && count.most < p.triedFrom: // it is full at its old size, so it never shrank
+		p.slots, p.confirmed = Estimate{p.stated, FromSetting}, true
+	case !math.IsInf(count.most, 1) && filled >= 1 && filled <= platformRounding:
+		p.confirmed = true
+	}
+}
+
 // probe raises a belief that is only a lower bound, since only shrinking can tell how far off it is.
 // The size then falls, until jobs wait and show the truth. That happens once in a sizer's life.
 func (p *pool) probe(at, size float64) bool {
@@ -109,10 +121,10 @@ func (p *pool) probe(at, size float64) bool {
 
 // isDueForTrial says that the user's word has never been tested. A fleet that is cut to its mean load
 // soon either fills, or runs more jobs than it was said to.
-func (p *pool) isDueForTrial(at float64) bool {
+func (p *pool) isDueForTrial(at, size float64) bool {
 	if p.confirmed || p.slots.From != FromSetting || at-p.triedAt < trialAfter {
 		return false
 	}
-	p.triedAt = at
+	p.triedAt, p.triedFrom = at, max(p.triedFrom, size)
 	return true
 }

@@ -160,3 +160,17 @@ func TestAFleetThatWasFoundEmptyShowsItsSlotsAtOnce(t *testing.T) {
 	assert.LessOrEqual(t, w.until(-warmUp+180).desired, 10)
 	assert.Equal(t, 8.0, w.until(-warmUp + 170).size.Queues[0].Slots.Value)
 }
+
+func TestAPlatformThatWillNotShrinkTeachesNoSlots(t *testing.T) {
+	w := newWorld().steady(100, 60).until(0)
+	for at := 0.0; at < 1800; at += 5 { // as ECS in a deployment
+		w.until(at).orders = nil
+	}
+	assert.GreaterOrEqual(t, w.until(2400).lowest, 11, w)
+}
+
+func TestATrialKeepsTheMeanLoad(t *testing.T) {
+	w := newWorld().load(-warmUp, -170, 80, 2) // the load pauses just before the trial
+	w.initial, w.settings.TargetWait = 20, 60
+	assert.GreaterOrEqual(t, w.until(trialAfter-warmUp+10).size.Instances, 8)
+}

@@ -33,7 +33,7 @@ func Start(t testing.TB) string {
 	moto := &url.URL{Scheme: "http", Host: testenv.Moto(t)}
 	proxy := httputil.NewSingleHostReverseProxy(moto)
 	rebalancing := map[any]any{} // by the service's name
-	var oneAtATime sync.Mutex // moto has answered 500 to a service's first requests when they came together
+	var oneAtATime sync.Mutex    // moto has answered 500 to a service's first requests when they came together
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
