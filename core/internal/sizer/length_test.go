@@ -95,3 +95,10 @@ func TestAGapInTheReadsIsNotALongerJob(t *testing.T) {
 	size := s.Observe(Read{At: 330, Queues: []Depth{{Queued: 440, Running: 8}}})
 	assert.LessOrEqual(t, size.Instances, 20)
 }
+
+func TestWhatWasAskedForOnAnOverstatedLengthIsTakenBack(t *testing.T) {
+	w := newWorld().batch(0, 0, 2000, 8)
+	w.settings.JobDuration = 80
+	assert.Equal(t, 100, w.until(25).desired)
+	assert.Less(t, w.until(50).desired, 50)
+}

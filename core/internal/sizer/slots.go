@@ -120,9 +120,9 @@ func (p *pool) probe(at, size float64) bool {
 }
 
 // isDueForTrial says that the user's word has never been tested. A fleet that is cut to its mean load
-// soon either fills, or runs more jobs than it was said to.
+// soon either fills, or runs more jobs than it was said to. One that must keep idle slots would do neither.
 func (p *pool) isDueForTrial(at, size float64) bool {
-	if p.confirmed || p.slots.From != FromSetting || at-p.triedAt < trialAfter {
+	if p.confirmed || p.slots.From != FromSetting || p.settings.Utilization > 0 || at-p.triedAt < trialAfter {
 		return false
 	}
 	p.triedAt, p.triedFrom = at, max(p.triedFrom, size)
