@@ -115,6 +115,8 @@ func hardTable(l *lab) table {
 		add("`"+name+"`, a target of 30 s", "Jobs late, %", "5", s, late, 5, target(30), tellsDue)
 		if name == "recurring" {
 			add("", "Cost", "1.85", s, meanCost, 1.85, target(30), tellsDue)
+			cells := t.rows[len(t.rows)-1].cells
+			cells[0] = cells[0].reportedUpTo(2)
 		} else {
 			add("", "Cost", "", s, meanCost, unbounded, target(30), tellsDue)
 		}
