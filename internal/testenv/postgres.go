@@ -17,9 +17,10 @@ import (
 const nobody = 65534
 
 // Postgres starts an empty server, and returns its superuser's connection URL.
-func Postgres(t testing.TB) (url string) {
+// Flags, such as "--max_connections=500", are added to its command line.
+func Postgres(t testing.TB, flags ...string) (url string) {
 	t.Helper()
-	return initPostgres(t).serve(t, "data")
+	return initPostgres(t).serve(t, "data", flags...)
 }
 
 // PostgresWithStandby also starts a server that streams from the first, and returns the URLs of both.
@@ -68,11 +69,11 @@ func initPostgres(t testing.TB) postgres {
 	return postgres{command, password}
 }
 
-func (p postgres) serve(t testing.TB, folder string) (url string) {
+func (p postgres) serve(t testing.TB, folder string, flags ...string) (url string) {
 	t.Helper()
 	addr := Serve(t, "database system is ready to accept", func(port string) *exec.Cmd {
-		return p.command("postgres", "-D", folder, "-h", loopback, "-p", port,
-			"--unix_socket_directories=", "--fsync=off", "--full_page_writes=off")
+		return p.command("postgres", append([]string{"-D", folder, "-h", loopback, "-p", port,
+			"--unix_socket_directories=", "--fsync=off", "--full_page_writes=off"}, flags...)...)
 	})
 	return fmt.Sprintf("postgres://postgres:%s@%s/postgres?sslmode=disable", p.password, addr)
 }

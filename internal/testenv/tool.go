@@ -40,3 +40,11 @@ func Tool(t testing.TB, environment, program string) string {
 	}
 	return path
 }
+
+// Build compiles a command of the module in a folder of the checkout, as in Build(t, ".", "./cmd/scalesignal").
+func Build(t testing.TB, module, command string) (program string) {
+	t.Helper()
+	program = filepath.Join(t.TempDir(), filepath.Base(command))
+	run(t, exec.Command("go", "build", "-C", filepath.Join(Root(t), module), "-o", program, command))
+	return program
+}

@@ -52,7 +52,7 @@ func pgBoss(t *testing.T) library {
 
 func river(t *testing.T) library {
 	return library{
-		program: []string{build(t, "e2e", "./live/loops/riverjobs")}, slots: 10, queues: []string{"default"},
+		program: []string{testenv.Build(t, "e2e", "./live/loops/riverjobs")}, slots: 10, queues: []string{"default"},
 		url: testenv.Postgres(t), flags: []string{"--source=river"},
 	}
 }

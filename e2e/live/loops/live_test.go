@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 // apart keeps the loops from starting their workers together, which can take minutes on a small machine.
@@ -36,7 +38,7 @@ func TestLoops(t *testing.T) {
 			s.batches[i].at += time.Minute // a watcher is silent at first
 		}
 	}
-	command := build(t, ".", "./cmd/scalesignal")
+	command := testenv.Build(t, ".", "./cmd/scalesignal")
 	libraries := []struct {
 		name string
 		open func(*testing.T) library

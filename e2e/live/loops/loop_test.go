@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/cmd/e2e/internal/journal"
 	"github.com/scalesignal/scalesignal/core"
-	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/sink/cloudwatch/cloudwatchtest"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
@@ -104,8 +104,9 @@ func (s scenario) run(t *testing.T, command string, lib library) outcome {
 		l.folder = filepath.Join(*keep, filepath.Base(t.Name()))
 		require.NoError(t, os.MkdirAll(l.folder, 0o750))
 	}
-	journal := newJournal(t, filepath.Join(l.folder, "journal"))
-	l.env = append(l.env, "STORE_URL="+l.url, "QUEUES="+strings.Join(l.queues, ","), "JOURNAL="+journal.path, "HOME="+l.folder, "PYTHONDONTWRITEBYTECODE=1",
+	journalPath := filepath.Join(l.folder, "journal")
+	jobs := journal.New(t, journalPath)
+	l.env = append(l.env, "STORE_URL="+l.url, "QUEUES="+strings.Join(l.queues, ","), "JOURNAL="+journalPath, "HOME="+l.folder, "PYTHONDONTWRITEBYTECODE=1",
 		"AWS_ACCESS_KEY_ID=fake", "AWS_SECRET_ACCESS_KEY=fake", "AWS_REGION=us-east-1", "AWS_DEFAULT_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true")
 	require.NoError(t, l.send(0, batch{}))
 	l.watch(command, s.target)
@@ -122,15 +123,15 @@ func (s scenario) run(t *testing.T, command string, lib library) outcome {
 			go func() { sending <- l.send(i, s.batches[i]) }()
 			sent++
 		}
-		journal.read()
+		jobs.Read()
 		if size, known := l.size(); known {
-			o.peak, o.zeroWhileBusy = max(o.peak, size.Instances), o.zeroWhileBusy || size.Instances == 0 && journal.busy(time.Minute)
+			o.peak, o.zeroWhileBusy = max(o.peak, size.Instances), o.zeroWhileBusy || size.Instances == 0 && jobs.Busy(time.Minute)
 			if size.Instances != workers.size() {
-				t.Logf("%4.0f s: %d instances (%s), with %d jobs to do", time.Since(began).Seconds(), size.Instances, size.Reason, journal.unfinished())
+				t.Logf("%4.0f s: %d instances (%s), with %d jobs to do", time.Since(began).Seconds(), size.Instances, size.Reason, jobs.Unfinished())
 			}
 			workers.resize(min(size.Instances, mostInstances))
 		}
-		if len(sending) == len(s.batches) && journal.unfinished() == 0 && (!s.atZero || workers.size() == 0) {
+		if len(sending) == len(s.batches) && jobs.Unfinished() == 0 && (!s.atZero || workers.size() == 0) {
 			break
 		}
 		if !assert.True(t, time.Now().Before(end), "the loop did not end") {
@@ -140,9 +141,9 @@ func (s scenario) run(t *testing.T, command string, lib library) outcome {
 	for range s.batches {
 		require.NoError(t, <-sending)
 	}
-	o.instanceMinutes, o.lost, o.interrupted = workers.stop().Minutes(), journal.unfinished(), journal.interrupted
+	o.instanceMinutes, o.lost, o.interrupted = workers.stop().Minutes(), jobs.Unfinished(), jobs.Interrupted()
 	for i := range s.batches {
-		o.p95 = append(o.p95, journal.p95(fmt.Sprint(i, "-")))
+		o.p95 = append(o.p95, jobs.P95(fmt.Sprint(i, "-")))
 	}
 	return o
 }
@@ -203,12 +204,4 @@ func (l *loop) size() (size core.Size, known bool) {
 		require.NoError(l.t, json.NewDecoder(response.Body).Decode(&size))
 	}
 	return size, known
-}
-
-// build takes a module's folder, and a command in it.
-func build(t *testing.T, module, command string) (program string) {
-	program = filepath.Join(t.TempDir(), filepath.Base(command))
-	output, err := exec.Command("go", "build", "-C", filepath.Join(testenv.Root(t), module), "-o", program, command).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return program
 }

@@ -25,5 +25,5 @@ func TestAShortLoop(t *testing.T) {
 	s := scenario{target: time.Minute, startup: 5 * time.Second, batches: []batch{{at: 12 * time.Second, length: 2 * time.Second, perSlot: 60}}}
 	lib := bullMQ(t)
 	lib.flags = append(lib.flags, "--startup-seconds=5", "--job-seconds=2")
-	s.check(t, s.run(t, build(t, ".", "./cmd/scalesignal"), lib))
+	s.check(t, s.run(t, testenv.Build(t, ".", "./cmd/scalesignal"), lib))
 }

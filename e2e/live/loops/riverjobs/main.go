@@ -1,4 +1,4 @@
-// Command riverjobs is the River program of package loops.
+// Command riverjobs is the River program of package loops. Its SECONDS may be several, separated by commas, which the jobs take in turn.
 package main
 
 import (
@@ -73,12 +73,13 @@ func send(driver *riverpgxv5.Driver, queue, seconds string, ids []string) error 
 	if _, err := migrator.Migrate(context.Background(), rivermigrate.DirectionUp, nil); err != nil || len(ids) == 0 {
 		return err
 	}
-	length, err := time.ParseDuration(seconds + "s")
-	if err != nil {
-		return err
-	}
+	lengths := strings.Split(seconds, ",")
 	var jobs []river.InsertManyParams
-	for _, id := range ids {
+	for i, id := range ids {
+		length, err := time.ParseDuration(lengths[i%len(lengths)] + "s")
+		if err != nil {
+			return err
+		}
 		if err := note("sent", id); err != nil {
 			return err
 		}

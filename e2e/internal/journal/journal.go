@@ -1,4 +1,5 @@
-package loops
+// Package journal reads what the programs of e2e/live/loops write of their jobs.
+package journal
 
 import (
 	"bufio"
@@ -13,29 +14,29 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A journal is the programs' own account of their jobs, which owes nothing to the store or the watcher.
-type journal struct {
+// A Journal is the programs' own account of their jobs, which owes nothing to the store or the watcher.
+type Journal struct {
 	t       *testing.T
-	path    string
 	lines   *bufio.Reader
 	partial string
 
 	jobs        map[string]*job
-	interrupted int // starts of a job that had started before
+	interrupted int
 }
 
 // A job's times are in Unix seconds, and 0 until they have come.
 type job struct{ sent, firstStart, lastStart, ended float64 }
 
-func newJournal(t *testing.T, path string) *journal {
+// New makes an empty file for the programs to append to.
+func New(t *testing.T, path string) *Journal {
 	file, err := os.Create(path)
 	require.NoError(t, err)
 	t.Cleanup(func() { file.Close() })
-	return &journal{t: t, path: path, lines: bufio.NewReader(file), jobs: map[string]*job{}}
+	return &Journal{t: t, lines: bufio.NewReader(file), jobs: map[string]*job{}}
 }
 
-// read takes the lines that are new.
-func (j *journal) read() {
+// Read takes the lines that are new.
+func (j *Journal) Read() {
 	for {
 		text, err := j.lines.ReadString('\n')
 		if j.partial += text; err != nil {
@@ -58,8 +59,12 @@ func (j *journal) read() {
 	}
 }
 
-func (j *journal) unfinished() (jobs int) {
-	j.read()
+// Interrupted counts the starts of jobs that had started before.
+func (j *Journal) Interrupted() int { return j.interrupted }
+
+// Unfinished reads, and counts the jobs that were sent and have not ended.
+func (j *Journal) Unfinished() (jobs int) {
+	j.Read()
 	for _, job := range j.jobs {
 		if job.ended == 0 {
 			jobs++
@@ -68,8 +73,8 @@ func (j *journal) unfinished() (jobs int) {
 	return jobs
 }
 
-// busy reports whether a job runs. One that started longer ago than any lasts has been interrupted.
-func (j *journal) busy(longest time.Duration) bool {
+// Busy reports whether a job runs. One that started longer ago than any lasts has been interrupted.
+func (j *Journal) Busy(longest time.Duration) bool {
 	for _, job := range j.jobs {
 		if job.ended == 0 && job.lastStart > float64(time.Now().Add(-longest).Unix()) {
 			return true
@@ -78,8 +83,8 @@ func (j *journal) busy(longest time.Duration) bool {
 	return false
 }
 
-// p95 is of the waits until the first start, of the jobs whose IDs have a prefix.
-func (j *journal) p95(prefix string) time.Duration {
+// P95 is of the waits until the first start, of the jobs whose IDs have a prefix.
+func (j *Journal) P95(prefix string) time.Duration {
 	var waits []time.Duration
 	for id, job := range j.jobs {
 		if wait := time.Duration((job.firstStart - job.sent) * float64(time.Second)); !strings.HasPrefix(id, prefix) {
