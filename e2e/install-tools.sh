@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs pinned programs from conda-forge into .tools/NAME.
-# Usage: e2e/install-tools.sh [NAME...]   installs these environments, or all of them
+# Usage: e2e/install-tools.sh [NAME...]   installs these environments, or all that CI needs
 #        e2e/install-tools.sh --missing   says which are not installed
 set -euo pipefail
 
@@ -21,9 +21,16 @@ pgjobs      nodejs=24.16.0
 sidekiq     ruby=3.2.2
 bullmq      nodejs=24.16.0
 celery      celery=5.6.3 redis-py=6.4.0 python=3.13.5
+helm        kubernetes-helm=4.2.0
 '
 
-tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+# These are large or slow to install, and only one make target needs each.
+readonly on_request='
+kubernetes  kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+'
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+tools=$root/.tools
 
 fail() {
 	printf '%s\n' "$@" >&2
@@ -98,11 +105,20 @@ setup_pgbouncer() {
 	mv "$1/debian/usr/sbin/pgbouncer" "$1/bin/" && rm -r "$1/debian"
 }
 
+# conda-forge has no KEDA. The first build of its operator and its metrics server takes a quarter of an hour on two cores.
+setup_kubernetes() {
+	local module=$root/e2e/keda
+	cmp -s "$module/go.mod" "$1/keda.mod" && return
+	echo "Building KEDA into .tools/kubernetes"
+	CGO_ENABLED=0 go build -C "$module" -o "$1/bin/" tool
+	cp "$module/go.mod" "$1/keda.mod"
+}
+
 install_environment() {
 	local name=$1 folder=$tools/$1 verb=create
 	local -a packages
-	read -ra packages <<<"$(awk -v name="$name" '$1 == name { $1 = ""; print }' <<<"$environments")"
-	((${#packages[@]})) || fail "There is no environment named '$name'. These exist:$environments"
+	read -ra packages <<<"$(awk -v name="$name" '$1 == name { $1 = ""; print }' <<<"$environments$on_request")"
+	((${#packages[@]})) || fail "There is no environment named '$name'. These exist:$environments$on_request"
 
 	if ! installed "$folder" "${packages[@]}"; then
 		command -v micromamba >/dev/null || fail \

@@ -72,11 +72,16 @@ func check(ctx context.Context, w *watcher, out io.Writer) error {
 	default:
 		readErr = fmt.Errorf("cannot read %s: %w", w.store, err)
 	}
-	if w.sink == nil {
+	var pushErr error
+	switch w.sink.(type) {
+	case nil:
 		fmt.Fprintln(out, "Nothing was sent: this is a dry run.")
-		return errors.Join(readErr, sampler.Shutdown(ctx))
+	case *httpSink:
+		fmt.Fprintln(out, "Nothing was sent: the platform asks GET /size.")
+	default:
+		pushErr = pushOnce(ctx, out, w.sink, probeOf(snapshot))
 	}
-	return errors.Join(readErr, pushOnce(ctx, out, w.sink, probeOf(snapshot)), sampler.Shutdown(ctx))
+	return errors.Join(readErr, pushErr, sampler.Shutdown(ctx))
 }
 
 func isDetail(point core.Point) bool {

@@ -41,7 +41,7 @@ func checkToken(token string) error {
 }
 
 // newServer drops a client that goes quiet at any stage.
-func (p port) newServer(sampler *core.Sampler, keeper *status.Keeper) (*http.Server, error) {
+func (p port) newServer(sampler *core.Sampler, keeper *status.Keeper, sink cloudSink) (*http.Server, error) {
 	routes := map[string]http.HandlerFunc{}
 	if p.sizeToken != "" {
 		metrics, err := scrape.New(sampler, scrape.Config{Token: p.sizeToken})
@@ -51,6 +51,9 @@ func (p port) newServer(sampler *core.Sampler, keeper *status.Keeper) (*http.Ser
 		routes["/metrics"] = metrics.ServeHTTP
 		routes["/size"] = func(w http.ResponseWriter, _ *http.Request) { writeSize(w, sampler) }
 		routes["/status"] = func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, keeper.Status()) }
+		if asked, ok := sink.(*httpSink); ok {
+			routes["/size"] = asked.noting(routes["/size"])
+		}
 	}
 	return &http.Server{
 		Handler: p.handler(routes), ReadTimeout: 5 * time.Second,

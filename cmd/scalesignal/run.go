@@ -18,6 +18,7 @@ func newRunCommand(p platform) *cobra.Command {
 		Long: `Reads the queue every interval and pushes its gauges, until SIGTERM or SIGINT.
 A store or a cloud that fails is logged and tried again. With a wait target it also pushes the fleet's size.
 If PORT is set, it answers HTTP 200 there, and GET /size, /status and /metrics to a caller that has SCALESIGNAL_SIZE_TOKEN.
+Where the platform asks GET /size and no cloud is wanted, as on Kubernetes, use --sink http.
 To try it beside a fleet, use --sink none --record FILE, and replay that with simulate --record FILE.
 Each flag overrides the environment variable in brackets.`,
 		Args: noArguments,
@@ -62,7 +63,7 @@ func (w *watcher) serve(ctx context.Context, stop <-chan struct{}, p platform, p
 
 	serveErr := make(chan error, 1)
 	if port.number != "" {
-		server, err := port.newServer(sampler, keeper)
+		server, err := port.newServer(sampler, keeper, w.sink)
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ var (
 
 	recordSetting = setting{"record", "SCALESIGNAL_RECORD", "run: append each read's counts to this file, for simulate and tune to replay"}
 
-	sinkSetting      = setting{"sink", "SCALESIGNAL_SINK", "cloudwatch, gcm, azure, or none to publish nothing (default: the one whose namespace, project or endpoint is set)"}
+	sinkSetting      = setting{"sink", "SCALESIGNAL_SINK", "cloudwatch, gcm, azure, http for a platform that asks GET /size, or none to publish nothing (default: the one whose namespace, project or endpoint is set)"}
 	namespaceSetting = setting{"cloudwatch-namespace", "SCALESIGNAL_CLOUDWATCH_NAMESPACE", `cloudwatch: the namespace (default "ScaleSignal")`}
 	projectSetting   = setting{"gcm-project", "SCALESIGNAL_GCM_PROJECT", "gcm: the project's id"}
 	endpointSetting  = setting{"azure-endpoint", "SCALESIGNAL_AZURE_ENDPOINT", "azure: the logs ingestion URL"}

@@ -17,7 +17,7 @@ import (
 func newSimulateCommand() *cobra.Command {
 	o := simulateOptions{config: simulate.DefaultConfig("")}
 	command := &cobra.Command{
-		Use:   "simulate --platform ecs|cloudrun|containerapps",
+		Use:   "simulate --platform ecs|cloudrun|containerapps|kubernetes",
 		Short: "Model what a scaling policy does with a workload",
 		Long: "Runs jobs, workers, the real sampler and sink, a fake cloud and a model of the platform's autoscaler\n" +
 			"in a closed loop on a virtual clock. It needs no account. Its results are modelled.",

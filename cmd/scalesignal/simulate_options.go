@@ -48,7 +48,7 @@ type simulateOptions struct {
 func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags, c := command.Flags(), &o.config
 	flags.SortFlags = false
-	flags.StringVar((*string)(&c.Platform), "platform", "", "ecs, cloudrun or containerapps; with --record the default is ecs")
+	flags.StringVar((*string)(&c.Platform), "platform", "", "ecs, cloudrun, containerapps or kubernetes; with --record the default is ecs")
 	flags.StringVar(&o.scenario, "scenario", "burst", strings.Join(workload.Scenarios(), ", "))
 	flags.StringVar(&o.record, "record", "", "a `file` from run --record, in place of a scenario; it also gives the settings that you leave out")
 	flags.StringVar(&o.csv, "csv", "", "a `file` of arrival times and durations, in place of a scenario; - is standard input")
@@ -63,6 +63,7 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.BoolVar(&c.Embed, "embed", false, "the workers embed the library, even with --watcher")
 	flags.BoolVar(&c.Protect, "ecsprotect", false, "protect busy ECS tasks from scale-in")
 	flags.BoolVar(&c.Exec, "exec", false, "ecs: the workers run under scalesignal exec, and drain before they stop")
+	flags.BoolVar(&c.Drains, settings.Drains.Flag(), false, "kubernetes: the pods' grace period outlasts every job")
 	flags.Float64Var(&c.InstanceHourPrice, "instance-hour-price", 0, "the `dollars` that an instance costs an hour; adds dollars a month")
 	o.output.addFlags(command)
 
@@ -96,6 +97,7 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.IntVar(&c.UpdateSeconds, "update-seconds", c.UpdateSeconds, "cloudrun: how long a resize keeps the scaler from polling")
 	flags.IntVar(&c.QueryCacheSeconds, "query-cache-seconds", c.QueryCacheSeconds, "containerapps: how long Log Analytics repeats an answer")
 	flags.Float64Var(&c.Tolerance, "tolerance", c.Tolerance, "containerapps: fraction off target that causes no resize")
+	flags.BoolVar(&c.FixedTolerance, "fixed-tolerance", false, "kubernetes: the HPA ignores a change of up to a tenth, as it does before 1.35")
 	flags.BoolVar(&o.lessFavourable, "less-favourable", true, "also run with the less favourable reading of each assumption")
 	command.MarkFlagsMutuallyExclusive("scenario", "csv", "record")
 }
@@ -110,7 +112,7 @@ func (o *simulateOptions) load(command *cobra.Command) error {
 	if o.targetOpen = waits && c.TargetWaitSeconds == 0; o.targetOpen {
 		c.TargetWaitSeconds = settings.TargetWait.Min // until the workload has had its say
 	}
-	if waits && !given("watcher") && (o.record != "" || o.source != "") {
+	if waits && !given("watcher") && (o.record != "" || o.source != "" || c.Platform == simulate.Kubernetes) {
 		c.Watcher, c.Embed = true, c.Embed || c.Protect
 	}
 	if o.record != "" {

@@ -97,7 +97,8 @@ func TestEverySourceIsModelledAsItIsDocumented(t *testing.T) {
 		for _, cell := range strings.Split(row, "|")[3:8] {
 			told = append(told, cell == " Yes " || cell == " Mostly ")
 		}
-		assert.Equal(t, told, []bool{!store.NoAges, !store.NoEnded, store.TellsWorkers, store.TellsSlots, store.TellsDue}, source.name)
+		tells := []bool{!store.NoAges, !store.NoEnded, store.TellsWorkers, store.TellsSlots, store.TellsDue}
+		assert.Equal(t, told, tells, source.name)
 	}
 }
 

@@ -93,7 +93,7 @@ func TestSimulateRefusals(t *testing.T) {
 	bad := filepath.Join(t.TempDir(), "bad.csv")
 	require.NoError(t, os.WriteFile(bad, []byte("arrival,duration\n0,10\n5,soon\n"), 0o600))
 	for args, want := range map[string]string{
-		"":                                                        "use ecs, cloudrun or containerapps",
+		"":                                                        "use ecs, cloudrun, containerapps or kubernetes",
 		"--platform ecs --target-utilization 70":                  "--target-utilization is 70: use the greatest share of slots to keep busy, above 0 and at most 1",
 		"--platform ecs --interval-seconds 45":                    "10, 15, 20, 30 or 60",
 		"--platform ecs --max-instances 1001":                     "use 1 to 1000",

@@ -53,7 +53,7 @@ func chooseSink() (sinkKind, error) {
 	case sinkSetting.value() != "" || len(implied) == 0:
 		kind, err := choose(sinkSetting, byName)
 		if err != nil {
-			err = fmt.Errorf("%w, or %s to publish nothing", err, noSink)
+			err = fmt.Errorf("%w, %s for a platform that asks GET /size, or %s to publish nothing", err, httpSinkName, noSink)
 		}
 		return kind, err
 	case len(implied) > 1:

@@ -95,6 +95,6 @@ func TestTheModulesKnowWhichSourcesNeedQueues(t *testing.T) {
 	}
 	list := `["` + strings.Join(slices.Compact(slices.Sorted(slices.Values(need))), `", "`) + `"]`
 	for _, platform := range simulate.Platforms() {
-		assert.True(t, strings.Contains(variablesOf(t, platform), list), "%s must ask for queues with %s", platform, list)
+		assert.Contains(t, variablesOf(t, platform), list, "%s must ask for queues with these", platform)
 	}
 }

@@ -29,7 +29,7 @@ type tuneOptions struct {
 func newTuneCommand() *cobra.Command {
 	o := tuneOptions{simulateOptions: simulateOptions{config: simulate.DefaultConfig(""), peers: []string{"keda", "aws"}}}
 	command := &cobra.Command{
-		Use:   "tune --platform ecs|cloudrun|containerapps --p95-wait-seconds N",
+		Use:   "tune --platform ecs|cloudrun|containerapps|kubernetes --p95-wait-seconds N",
 		Short: "Find the cheapest settings that keep a workload's wait under a goal",
 		Long: "Searches the wait target and the minimum with the simulator, checks the cheapest on\n" +
 			"other seeds, and prints lines to paste into the module. It takes the flags of simulate: a setting that you give is\n" +

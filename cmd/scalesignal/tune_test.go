@@ -92,7 +92,7 @@ func TestTuneRefusals(t *testing.T) {
 		"--platform ecs":                                            "give the goal with --p95-wait-seconds",
 		"--platform ecs --p95-wait-seconds NaN":                     "use more than 0",
 		"--platform ecs --p95-wait-seconds 0":                       "use more than 0",
-		"--p95-wait-seconds 30":                                     "use ecs, cloudrun or containerapps",
+		"--p95-wait-seconds 30":                                     "use ecs, cloudrun, containerapps or kubernetes",
 		"--platform ecs --p95-wait-seconds 30 --baseline":           "has no module to tune",
 		"--platform ecs --p95-wait-seconds 30 --hold-seconds 0":     "from 1 to 86400",
 		`--platform ecs --p95-wait-seconds 30 --per-queue {"a":{}}`: "use this workload's queues",

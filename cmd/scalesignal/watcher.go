@@ -23,13 +23,18 @@ func openWatcher(ctx context.Context, p platform, log io.Writer) (*watcher, erro
 	if err != nil {
 		return nil, err
 	}
-	if strings.EqualFold(sinkSetting.value(), noSink) {
+	switch strings.ToLower(sinkSetting.value()) {
+	case noSink:
 		if w.config.Sizing != nil {
 			w.config.Sizing.Shadow = true
 		}
 		return w, nil
+	case httpSinkName:
+		w.sink, err = openHTTPSink()
+	default:
+		w.sink, err = p.openSink(ctx)
 	}
-	if w.sink, err = p.openSink(ctx); err != nil {
+	if err != nil {
 		w.store.Close()
 		return nil, err
 	}

@@ -9,9 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/scalesignal/scalesignal/internal/testenv"
 )
@@ -56,26 +54,6 @@ func promtool(t *testing.T, input string, args ...string) {
 	command.Stdin = strings.NewReader(input)
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-}
-
-func TestKEDARecipeHasTheTestedQueryAndHoldsOnNoValue(t *testing.T) {
-	var object struct {
-		Spec struct {
-			Fallback any
-			Triggers []struct {
-				MetricType string `yaml:"metricType"`
-				Metadata   map[string]any
-			}
-		}
-	}
-	require.NoError(t, yaml.Unmarshal([]byte(fromManual(t, "yaml", "ScaledObject")), &object))
-	require.Len(t, object.Spec.Triggers, 1)
-	trigger := object.Spec.Triggers[0]
-	assert.Equal(t, "AverageValue", trigger.MetricType)
-	assert.Equal(t, "1", trigger.Metadata["threshold"])
-	assert.Equal(t, sizeQuery(t), trigger.Metadata["query"])
-	assert.Equal(t, "false", trigger.Metadata["ignoreNullValues"])
-	assert.Nil(t, object.Spec.Fallback)
 }
 
 // What takes minutes, or a Collector, to happen runs on promtool's virtual clock.

@@ -48,7 +48,7 @@ func startSizing(t *testing.T, fleet string, source core.Source, age time.Durati
 
 func TestTheSizeHasNoValueUnlessItIsKnown(t *testing.T) {
 	t.Parallel()
-	busy := store(core.QueueDepth{Running: 55}) // 0.7 of ten workers' slots
+	busy := store(core.QueueDepth{Running: 55}) // which fill seven workers of 8 slots
 	servers := []*httptest.Server{
 		startSizing(t, manualFleet, busy, mature), startSizing(t, manualFleet, busy, mature), startSizing(t, manualFleet, busy, 0),
 		startSizing(t, "idle", store(core.QueueDepth{}), mature),
@@ -59,7 +59,7 @@ func TestTheSizeHasNoValueUnlessItIsKnown(t *testing.T) {
 	// So that "no value" cannot mean "not scraped yet".
 	prometheus.await(t, "sum(scalesignal_cluster_store_readable)", float64(len(servers)))
 
-	prometheus.await(t, size, 10)
+	prometheus.await(t, size, 7)
 	prometheus.await(t, replace(t, size, manualFleet, "idle"), 0)
 	prometheus.await(t, replace(t, size, manualFleet, "young"))
 	prometheus.await(t, replace(t, size, manualFleet, "uncounted"))
@@ -67,5 +67,5 @@ func TestTheSizeHasNoValueUnlessItIsKnown(t *testing.T) {
 	busy.Fail(errors.New("connection refused"))
 	prometheus.await(t, size)
 	busy.Fail(nil)
-	prometheus.await(t, size, 10)
+	prometheus.await(t, size, 7)
 }

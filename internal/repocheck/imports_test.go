@@ -31,7 +31,7 @@ func within(path string, folders ...string) bool {
 
 func TestImportsRunOneWay(t *testing.T) {
 	// A top folder may import only those on the floors below it.
-	floors := [][]string{{"internal", "terraform"}, {"core"}, {"scaling", "scrape", "source"}, {"sink"}, {"middleware"}, {"cmd", "examples"}}
+	floors := [][]string{{"internal", "helm", "terraform"}, {"core"}, {"scaling", "scrape", "source"}, {"sink"}, {"middleware"}, {"cmd", "examples"}}
 	floorOf := func(pkg string) int {
 		floor := slices.IndexFunc(floors, func(folders []string) bool { return within(pkg, folders...) })
 		require.NotEqual(t, -1, floor, "give %s a floor", pkg)

@@ -78,13 +78,16 @@ func (t Tuning) title() string {
 }
 
 func (t Tuning) verdict() string {
-	if t.Met {
+	switch {
+	case t.Met && t.Report.Platform == simulate.Kubernetes:
+		return "These are the cheapest settings found that meet the goal. Paste them into the chart's values:"
+	case t.Met:
 		return "These are the cheapest settings found that meet the goal. Paste them into the module:"
 	}
 	return fmt.Sprintf("No settings meet the goal. The best that can be had is a p95 wait of about %.1f s, with:", t.Choice.Wait())
 }
 
-// inputs is HCL, as terraform fmt would leave it.
+// inputs is HCL, as terraform fmt would leave it, or YAML for the chart.
 func (t Tuning) inputs() string {
 	c := t.Report.Config
 	var text strings.Builder
@@ -93,7 +96,11 @@ func (t Tuning) inputs() string {
 	if c.Platform == simulate.ContainerApps && !c.Watcher {
 		text.WriteString("# For a module with the scaler input. Without it the rule asks the watcher: tune that with --watcher.\n")
 	}
-	if c.MinInstances == 0 {
+	separator := "\t= "
+	switch {
+	case c.Platform == simulate.Kubernetes:
+		separator = ": "
+	case c.MinInstances == 0:
 		text.WriteString("# A minimum of 0 needs the watcher input too. The watcher's cost is not counted.\n")
 	}
 	if c.TargetWaitSeconds > t.Goal && t.Met {
@@ -111,7 +118,7 @@ func (t Tuning) inputs() string {
 	}
 	table := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
 	for _, line := range lines {
-		fmt.Fprintln(table, strings.Join(line, "\t= "))
+		fmt.Fprintln(table, strings.Join(line, separator))
 	}
 	_ = table.Flush() // a Builder takes everything
 	return strings.TrimSuffix(text.String(), "\n")

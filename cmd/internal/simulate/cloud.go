@@ -1,9 +1,12 @@
 package simulate
 
 import (
+	"context"
+	"errors"
 	"time"
 
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/clouds"
+	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/internal/lookback"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
@@ -19,11 +22,24 @@ func (s *simulation) startCloud() {
 		s.cloud = clouds.GCM(config)
 	case ContainerApps:
 		s.cloud = clouds.Azure(config)
+	case Kubernetes:
+		s.cloud = clouds.Cloud{NewSink: func() (core.Sink, error) { return askedSink{s}, nil }}
+		return
 	}
 	s.clock.every(s.retention, 5*time.Minute, func() bool {
 		s.cloud.Forget(s.clock.wall().Add(-s.retention))
 		return true
 	})
+}
+
+// An askedSink sends nothing, since the platform asks for the size. Like the command's, it fails while nobody does.
+type askedSink struct{ simulation *simulation }
+
+func (a askedSink) Push(context.Context, core.Snapshot) error {
+	if a.simulation.cloudDown {
+		return errors.New("nobody asks for the size")
+	}
+	return nil
 }
 
 // lookBack is the age of the oldest sample that a policy reads, with two periods to spare. That is a

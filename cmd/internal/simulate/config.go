@@ -19,9 +19,10 @@ const (
 	ECS           Platform = "ecs"
 	CloudRun      Platform = "cloudrun"
 	ContainerApps Platform = "containerapps"
+	Kubernetes    Platform = "kubernetes"
 )
 
-// Platforms lists them all.
+// Platforms lists those with a Terraform module and a cloud's metrics. Kubernetes has neither, and runs only a watcher's size.
 func Platforms() []Platform { return []Platform{ECS, CloudRun, ContainerApps} }
 
 // Inputs are what the user states: the Terraform modules' shared inputs. Slots, utilisation, job and hold are unset at 0.
@@ -83,6 +84,8 @@ type Assumptions struct {
 	Tolerance float64 `json:"tolerance"`
 	// UpdateSeconds is how long CREMA waits for a resize before it polls again, as one user has reported.
 	UpdateSeconds int `json:"update_seconds"`
+	// FixedTolerance has the HPA keep its tolerance of a tenth whatever the chart says, as it does before Kubernetes 1.35.
+	FixedTolerance bool `json:"fixed_tolerance,omitempty"`
 }
 
 // Config describes one run.
@@ -112,8 +115,10 @@ type Config struct {
 	// Protect has ECS workers use ecsprotect.
 	Protect bool `json:"ecsprotect"`
 	// Exec has ECS workers run under `scalesignal exec`, and tells the module that they drain.
-	Exec bool   `json:"exec,omitempty"`
-	Seed uint64 `json:"seed"`
+	Exec bool `json:"exec,omitempty"`
+	// Drains gives pods a grace period that outlasts every job, and tells the chart so. A peer's pods have it too.
+	Drains bool   `json:"drains,omitempty"`
+	Seed   uint64 `json:"seed"`
 	// InstanceHourPrice is in dollars, or 0.
 	InstanceHourPrice float64 `json:"instance_hour_price,omitempty"`
 
@@ -139,6 +144,7 @@ func DefaultConfig(platform Platform) Config {
 		Inputs:         Inputs{IntervalSeconds: 10, MinInstances: 1, MaxInstances: 100},
 		Assumptions:    Assumptions{IngestionSeconds: 10, AlarmLookback: 2, QueryCacheSeconds: 120, Tolerance: 0.1},
 		StartupSeconds: 60,
+		Watcher:        platform == Kubernetes,
 		Seed:           1,
 	}
 }
@@ -152,6 +158,7 @@ func (c Config) LessFavourable() Config {
 		AlarmLookback:     max(c.AlarmLookback, 5),
 		QueryCacheSeconds: max(c.QueryCacheSeconds, 120),
 		UpdateSeconds:     max(c.UpdateSeconds, c.Startup()),
+		FixedTolerance:    c.Platform == Kubernetes,
 	}
 	return c
 }
@@ -225,9 +232,12 @@ func (c Config) interval() time.Duration {
 	return seconds(c.IntervalSeconds)
 }
 
-// grace is the time from SIGTERM to SIGKILL, by each platform's default.
+// grace is the time from SIGTERM to SIGKILL: each platform's default, unless the workers drain.
 func (c Config) grace() time.Duration {
-	if c.Platform == CloudRun {
+	switch {
+	case c.Drains:
+		return 365 * 24 * time.Hour
+	case c.Platform == CloudRun:
 		return 10 * time.Second
 	}
 	return 30 * time.Second

@@ -8,22 +8,15 @@ import (
 	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy/kql"
 )
 
-// keda models KEDA with the Kubernetes autoscaler behind it.
-type keda struct {
+// scaleRule models Container Apps' scaler as Azure documents it: KEDA and the HPA as one loop.
+type scaleRule struct {
 	*stabiliser
 	threshold, tolerance float64
 	cooldown, activeAt   time.Duration
-	// grown is the most that a fleet can become in one step.
-	grown func(size int) int
-}
-
-// newKEDA has the window of 300 s that is Kubernetes' default, and that Container Apps cannot change.
-func (s *simulation) newKEDA() *keda {
-	return &keda{stabiliser: s.newStabiliser(policy.Behavior{ScaleDown: policy.Rules{StabilizationWindowSeconds: 300}})}
 }
 
 // size is for a poll that gave a value. The cooldown runs out during those that fail.
-func (k *keda) size(value float64) int {
+func (k *scaleRule) size(value float64) int {
 	if value > 0 {
 		k.activeAt = k.clock.now()
 	}
@@ -37,14 +30,15 @@ func (k *keda) size(value float64) int {
 	if math.Abs(value/k.threshold/float64(k.desired)-1) <= k.tolerance {
 		size = k.desired
 	}
-	return min(k.calm(size), k.grown(k.desired))
+	return min(k.calm(size), max(2*k.desired, 4))
 }
 
-func (s *simulation) newContainerApps(module policy.ContainerApps) *keda {
-	k := s.newKEDA()
-	k.threshold, k.tolerance, k.cooldown = module.Trigger.Threshold, s.config.Tolerance, seconds(module.Cooldown)
-	k.grown = func(size int) int { return max(2*size, 4) }
-	return k
+// newContainerApps has the window of 300 s that no setting changes.
+func (s *simulation) newContainerApps(module policy.ContainerApps) *scaleRule {
+	return &scaleRule{
+		stabiliser: s.newStabiliser(policy.Behavior{ScaleDown: policy.Rules{StabilizationWindowSeconds: 300}}),
+		threshold:  module.Trigger.Threshold, tolerance: s.config.Tolerance, cooldown: seconds(module.Cooldown),
+	}
 }
 
 func (s *simulation) startContainerApps() error {

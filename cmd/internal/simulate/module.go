@@ -22,7 +22,7 @@ func (c Config) moduleInputs() map[string]any {
 	if !c.Watcher {
 		inputs["scaler"] = map[string]string{"principal_id": "scaler"}
 	}
-	if c.Exec {
+	if c.Exec || c.Drains {
 		inputs["drains"] = true
 	}
 	if !c.waits() {
@@ -40,12 +40,19 @@ func (c Config) moduleInputs() map[string]any {
 	return inputs
 }
 
+func (c Config) sizingEnvironment() (map[string]string, error) {
+	if c.Platform == Kubernetes {
+		return policy.ChartEnvironment(c.moduleInputs()), nil
+	}
+	return policy.SizingEnvironment(string(c.Platform), c.moduleInputs())
+}
+
 // sizing is what the module tells the samplers, which allows for the platform's own delays.
 func (c Config) sizing() (*core.Sizing, error) {
 	if !c.waits() {
 		return nil, nil
 	}
-	environment, err := policy.SizingEnvironment(string(c.Platform), c.moduleInputs())
+	environment, err := c.sizingEnvironment()
 	number := func(name string) float64 {
 		value, failure := strconv.ParseFloat(strings.TrimSuffix(cmp.Or(environment["SCALESIGNAL_"+name], "0"), "s"), 64)
 		if failure != nil {

@@ -21,11 +21,14 @@ const (
 // Peers lists them all.
 func Peers() []Peer { return []Peer{KEDA, TunedKEDA, AWSRecipe} }
 
-// startKEDA has Kubernetes' defaults, and aims at the stated utilisation.
+// kedaDefaults is a ScaledObject that says nothing.
+func kedaDefaults() policy.ScaledObject {
+	return policy.ScaledObject{PollingInterval: 30, CooldownPeriod: 300}
+}
+
+// startKEDA has KEDA's and Kubernetes' defaults, and aims at the stated utilisation.
 func (s *simulation) startKEDA() {
-	k := s.newKEDA()
-	k.threshold = s.config.statedUtilization()
-	k.pollStore(func(*queue) float64 { return 1 })
+	s.newScaledObject(kedaDefaults(), s.storeTriggers(func(*queue) float64 { return s.config.statedUtilization() })).start()
 }
 
 // startTunedKEDA is what a careful user makes of KEDA who knows the slots and each queue's mean job. Beside its
@@ -36,28 +39,27 @@ func (s *simulation) startTunedKEDA() {
 		q := s.store.queues[i]
 		jobsPerSlot[q] = 1 + 0.25*float64(cmp.Or(q.target, time.Minute))/float64(cmp.Or(mean, time.Minute))
 	}
-	k := s.newKEDA()
-	k.threshold, k.behavior.ScaleDown.StabilizationWindowSeconds = 1, 30
-	k.pollStore(func(q *queue) float64 { return jobsPerSlot[q] })
+	spec := kedaDefaults()
+	spec.Behavior = &policy.Behavior{
+		ScaleDown: policy.Rules{StabilizationWindowSeconds: 30},
+		// Kubernetes fills these in, once there is any behavior.
+		ScaleUp: policy.Rules{Policies: []policy.Limit{{Type: "Pods", Value: 4, PeriodSeconds: 15}, {Type: "Percent", Value: 100, PeriodSeconds: 15}}},
+	}
+	s.newScaledObject(spec, s.storeTriggers(func(q *queue) float64 { return jobsPerSlot[q] })).start()
 }
 
-// pollStore has a trigger for each pool's queued and running jobs, at Kubernetes' default pace.
-func (k *keda) pollStore(jobsPerSlot func(*queue) float64) {
-	k.tolerance, k.cooldown = 0.1, 5*time.Minute
-	k.grown = func(size int) int { return max(2*size, size+4) }
-	k.repeat(15*time.Second, func() {
-		depths, err := k.depths()
-		if err != nil {
-			return
-		}
-		filled, most := map[*pool]float64{}, 0.0
+// storeTriggers has a trigger for each pool's queued and running jobs. The one that asks for most decides.
+func (s *simulation) storeTriggers(jobsPerSlot func(*queue) float64) func() (float64, bool) {
+	return func() (most float64, known bool) {
+		depths, err := s.depths()
+		filled := map[*pool]float64{}
 		for i, depth := range depths {
-			q := k.store.queues[i]
+			q := s.store.queues[i]
 			filled[q.pool] += float64(depth.Queued+depth.Running) / float64(q.pool.slots) / jobsPerSlot(q)
 			most = max(most, filled[q.pool])
 		}
-		k.resize(k.size(most))
-	})
+		return most, err == nil
+	}
 }
 
 // startAWSRecipe tracks the backlog per task. Its target is the acceptable wait over the time that a

@@ -25,7 +25,7 @@ type simulation struct {
 	clock          clock
 	store          store
 	pools          []*pool
-	cloud          clouds.Cloud
+	cloud          clouds.Cloud          // without a Fake on Kubernetes
 	retention      time.Duration         // of the cloud's samples
 	agent          *ecsprotecttest.Agent // nil without Config.Protect or Config.Exec
 	scorer         *scorer
@@ -147,6 +147,8 @@ func (s *simulation) startAutoscaler() error {
 		return s.startAutoScaling()
 	case s.config.Platform == CloudRun:
 		return s.startCREMA()
+	case s.config.Platform == Kubernetes:
+		return s.startChart()
 	default:
 		return s.startContainerApps()
 	}
@@ -181,7 +183,9 @@ func (s *simulation) stop() {
 	if s.agent != nil {
 		s.agent.Close()
 	}
-	s.cloud.Close()
+	if s.cloud.Fake != nil {
+		s.cloud.Close()
+	}
 }
 
 // need is the size that keeps so many slots of the first queue's busy at the ideal utilisation.

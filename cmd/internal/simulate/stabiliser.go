@@ -29,9 +29,8 @@ func (s *simulation) newStabiliser(behavior policy.Behavior) *stabiliser {
 func (c *stabiliser) calm(size int) int {
 	now := c.clock.now()
 	up, down := seconds(c.behavior.ScaleUp.StabilizationWindowSeconds), seconds(c.behavior.ScaleDown.StabilizationWindowSeconds)
-	c.advice = slices.DeleteFunc(c.advice, func(a dated) bool { return now-a.at >= max(up, down) })
 	atLeast, atMost := size, size
-	for _, a := range c.advice {
+	for _, a := range c.remember(size, max(up, down)) {
 		if now-a.at < up {
 			atLeast = min(atLeast, a.size)
 		}
@@ -39,8 +38,14 @@ func (c *stabiliser) calm(size int) int {
 			atMost = max(atMost, a.size)
 		}
 	}
-	c.advice = append(c.advice, dated{now, size})
 	return min(max(c.desired, atLeast), atMost)
+}
+
+// remember adds a recommendation, and returns those of the window.
+func (c *stabiliser) remember(size int, window time.Duration) []dated {
+	now := c.clock.now()
+	c.advice = append(slices.DeleteFunc(c.advice, func(a dated) bool { return now-a.at >= window }), dated{now, size})
+	return c.advice
 }
 
 // upLimit is the most generous of the limits on growth. Each counts from the size at the start of its

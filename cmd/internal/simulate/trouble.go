@@ -30,8 +30,9 @@ func (s *simulation) strike() {
 		})
 	case workload.MonitoringOutage:
 		outage(func(on bool) {
-			s.cloudDown = on
-			s.cloud.SetFault(map[bool]sinktest.Fault{true: sinktest.ServerError, false: sinktest.NoFault}[on])
+			if s.cloudDown = on; s.cloud.Fake != nil {
+				s.cloud.SetFault(map[bool]sinktest.Fault{true: sinktest.ServerError, false: sinktest.NoFault}[on])
+			}
 		})
 	case workload.Stall:
 		outage(func(on bool) {

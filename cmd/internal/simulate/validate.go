@@ -22,7 +22,7 @@ func (c Config) Validate() error {
 	between := func(flag string, value, least, most int) {
 		check(value >= least && value <= most, flag, value, fmt.Sprintf("use %d to %d", least, most))
 	}
-	check(slices.Contains(Platforms(), c.Platform), "platform", c.Platform, "use ecs, cloudrun or containerapps")
+	check(c.Platform == Kubernetes || slices.Contains(Platforms(), c.Platform), "platform", c.Platform, "use ecs, cloudrun, containerapps or kubernetes")
 	setting := func(flag string, s settings.Setting, value float64) {
 		allowed := s.Check(value)
 		check(allowed == "", flag, value, allowed)
@@ -55,6 +55,8 @@ func (c Config) Validate() error {
 	check(c.Tolerance >= 0 && c.Tolerance < 1, "tolerance", c.Tolerance, "use a fraction from 0 to below 1")
 	check(!c.Protect || c.Platform == ECS, "ecsprotect", c.Protect, "use it with --platform ecs")
 	check(!c.Exec || c.Platform == ECS && !c.Protect, "exec", c.Exec, "use it with --platform ecs, and without --ecsprotect")
+	check(!c.Drains || c.Platform == Kubernetes, "drains", c.Drains, "use it with --platform kubernetes, or --exec on ecs")
+	check(c.Watcher || c.Platform != Kubernetes, "platform", c.Platform, "the chart follows a watcher's size, so leave out --policy demand, --baseline and --watcher=false")
 
 	between("claim-lag-seconds", c.ClaimLagSeconds, 0, 3600)
 	between("max-queued", c.MaxQueued, 0, 1e9)

@@ -1,4 +1,4 @@
-// Package policy reads each platform's scaling policy from its Terraform module, which is the policy's
+// Package policy reads each platform's scaling policy from its Terraform module or Helm chart, which is the policy's
 // one home. The packages below it are models of the languages in which the clouds evaluate one.
 package policy
 
@@ -89,6 +89,8 @@ type Rules struct {
 	StabilizationWindowSeconds int
 	SelectPolicy               string
 	Policies                   []Limit
+	// Tolerance is the fraction off target that causes no resize, or nil for the cluster's own.
+	Tolerance *float64 `json:",string"`
 }
 
 // A Limit is how far a fleet may move in a period. Its Type is "Percent" or "Pods".
