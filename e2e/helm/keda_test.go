@@ -57,14 +57,18 @@ func TestKEDAsCRDsAcceptWhatIsRendered(t *testing.T) {
 	}
 }
 
-func TestKEDAAsksTheWatcherAndHasNoFallback(t *testing.T) {
+func TestKEDAAsksTheWatcherAndHoldsWithNoAnswer(t *testing.T) {
 	t.Parallel()
 	m := render(t, required(values{"min_instances": 0, "max_instances": 2_000_000}))
 	assert.Equal(t, "worker", at[string](t, m, "ScaledObject.spec.scaleTargetRef.name"))
 	assert.Equal(t, []int{0, 2_000_000}, []int{at[int](t, m, "ScaledObject.spec.minReplicaCount"), at[int](t, m, "ScaledObject.spec.maxReplicaCount")})
-	assert.NotContains(t, m["ScaledObject"]["spec"], "fallback")
+	assert.Equal(t, values{"behavior": "currentReplicas", "failureThreshold": 0.0, "replicas": 1.0}, at[values](t, m, "ScaledObject.spec.fallback"))
+	for _, period := range []string{"cooldownPeriod", "initialCooldownPeriod"} {
+		assert.Greater(t, at[int](t, m, "ScaledObject.spec."+period), 2*at[int](t, m, "ScaledObject.spec.pollingInterval"), "one poll must not stop a fleet")
+	}
 
-	assert.Equal(t, "AverageValue", at[string](t, m, "ScaledObject.spec.triggers.metricType"))
+	assert.Equal(t, values{"formula": at[string](t, m, "ScaledObject.spec.triggers.name"), "target": "1", "metricType": "AverageValue"},
+		at[values](t, m, "ScaledObject.spec.advanced.scalingModifiers"))
 	assert.Equal(t, map[string]string{
 		"url": "http://" + at[string](t, m, "Service.metadata.name") + ".shop.svc:8080/size", "format": "json", "valueLocation": "instances", "targetValue": "1", "authMode": "bearer",
 	}, at[map[string]string](t, m, "ScaledObject.spec.triggers.metadata"))

@@ -41,8 +41,10 @@ func (s *simulation) startChart() error {
 		spec.Behavior.ScaleUp.Tolerance, spec.Behavior.ScaleDown.Tolerance = nil, nil
 	}
 	s.newScaledObject(spec, func() (float64, bool) {
-		size, known := s.watcher.Size()
-		return float64(size.Instances), known && !s.cloudDown
+		if size, known := s.watcher.Size(); known && !s.cloudDown {
+			return float64(size.Instances), true
+		}
+		return float64(s.desired), true // the chart's fallback
 	}).start()
 	return nil
 }

@@ -35,8 +35,7 @@ func follow(spec policy.ScaledObject, from int, metrics ...float64) (replicas []
 func TestTheChartsFleetIsItsSize(t *testing.T) {
 	chart, err := policy.ForKubernetes()
 	require.NoError(t, err)
-	assert.Equal(t, []int{20, 21, 20, 900, 3, 0, 1}, follow(chart, 0, 20, 21, 20, 900, 3, 0, 1))
-	assert.Equal(t, []int{7, 7, 7, 0, 0}, follow(chart, 0, 7, noMetric, noMetric, 0, noMetric), "it holds with no size")
+	assert.Equal(t, []int{20, 21, 20, 900, 3, 1, 0, 1}, follow(chart, 0, 20, 21, 20, 900, 3, 0, 0, 1))
 
 	chart.Behavior.ScaleUp.Tolerance, chart.Behavior.ScaleDown.Tolerance = nil, nil
 	assert.Equal(t, []int{20, 20, 20, 23}, follow(chart, 20, 21, 22, 18, 23), "with the cluster's own tolerance")
@@ -46,6 +45,7 @@ func TestKEDAOnItsDefaults(t *testing.T) {
 	assert.Equal(t, []int{4, 8, 16, 30}, follow(kedaDefaults(), 1, 30, 30, 30, 30))
 	assert.Equal(t, []int{4, 8, 16, 30}, follow(kedaDefaults(), 1, 30, 1, 1, 1), "it grows towards a need that has passed")
 	assert.Equal(t, []int{10, 1}, follow(kedaDefaults(), 10, slices.Repeat([]float64{1}, 20)...)[18:], "it shrinks after five minutes")
+	assert.Equal(t, []int{4, 4}, follow(kedaDefaults(), 1, 30, noMetric), "it holds with no metric")
 	assert.Equal(t, []int{1, 0}, follow(kedaDefaults(), 1, make([]float64, 21)...)[19:], "it sleeps after five minutes")
 }
 

@@ -16,10 +16,9 @@ spec:
   minReplicaCount: {{ int .Values.min_instances }}
   maxReplicaCount: {{ int .Values.max_instances }}
   {{- .Files.Get "following.yaml" | fromYaml | toYaml | nindent 2 }}
-  # KEDA takes any answer but 200 for an error. With no fallback, both it and the HPA then leave the fleet as it is.
   triggers:
-    - type: metrics-api
-      metricType: AverageValue
+    - name: size
+      type: metrics-api
       metadata:
         url: http://{{ include "scalesignal.name" . }}.{{ .Release.Namespace }}.svc:8080/size
         format: json
