@@ -3,8 +3,8 @@ package sizer
 const (
 	// platformRounding is how far a fleet may be from its size: ECS's steps round up, and Kubernetes ignores a tenth.
 	platformRounding = 1.1
-	// exactUpTo is the size up to which ECS and Cloud Run start just what is asked for.
-	exactUpTo = 20
+	// ECS starts just what is asked for up to exactUpTo instances, and beyond that up to stepRounding times it.
+	exactUpTo, stepRounding = 20, 1.05
 	// slightly is the factor within which running jobs exceed a fleet's believed slots by chance, if it has more.
 	slightly = 1.25
 )
@@ -13,8 +13,7 @@ const (
 // account for them, or if no full fleet has yet shown otherwise. The rest are taken for dead workers'.
 func (p *pool) liveClaims(claims float64, count headcount) float64 {
 	told, capacity := p.slots.From == FromStore, p.slots.Value*count.most
-	mayBeRounded := !told && (count.most > exactUpTo || p.settings.PlatformHold > 0 || p.confirmed)
-	if claims <= capacity || mayBeRounded && claims <= platformRounding*capacity {
+	if claims <= capacity || !told && claims <= p.rounding(count)*capacity {
 		return claims
 	}
 
@@ -35,6 +34,17 @@ func (p *pool) liveClaims(claims float64, count headcount) float64 {
 		return p.slots.Value * count.likely
 	}
 	return min(accounted+unmeasured, capacity)
+}
+
+// rounding is the most by which the fleet may exceed its size.
+func (p *pool) rounding(count headcount) float64 {
+	switch {
+	case p.settings.PlatformHold > 0 || p.confirmed:
+		return platformRounding
+	case count.most > exactUpTo:
+		return stepRounding
+	}
+	return 1
 }
 
 // accountedFor returns the running jobs that the ended ones account for, by Little's law, and those of which that cannot be said.

@@ -69,7 +69,16 @@ func (e *estimator) asked(instances int) {
 // stillDraining is the instances to ask for on top of a size that has risen again since it fell. Those that were
 // given up take no more jobs, but the platform counts them until they have finished, and so would start none in their place.
 func (e *estimator) stillDraining() int {
-	return roundUp(e.instances.asks.regretted(e.at - e.draining()/2))
+	instances := 0.0
+	for _, c := range e.instances.asks.regretted(e.at - e.draining()/2) {
+		jobs := 0.0 // that began before the cut took effect
+		for _, q := range e.ordered {
+			jobs += q.running.olderThan(e.at, e.at-c.at-alarmDelay).Jobs
+		}
+		stillBusy := 1 - math.Exp(-jobs/c.from) // the chance that a given instance has one of them
+		instances += (c.from - c.to) * stillBusy
+	}
+	return int(math.Round(instances))
 }
 
 // forgetFleet keeps what was learned of the jobs, the slots and the start-up.

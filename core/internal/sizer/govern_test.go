@@ -224,3 +224,12 @@ func TestInstancesThatAreStillDrainingAreAskedForOnTop(t *testing.T) {
 	}
 	assert.Greater(t, regrown(true), regrown(false)+4)
 }
+
+func TestInstancesThatHaveFinishedDrainingAreNot(t *testing.T) {
+	regrown := func(drains bool) int {
+		w := newWorld().batch(0, 0, 72, 600).batch(1500, 0, 72, 600)
+		w.settings.Drains = drains
+		return w.until(1540).desired
+	}
+	assert.Equal(t, regrown(false), regrown(true))
+}

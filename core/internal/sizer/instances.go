@@ -78,16 +78,20 @@ func (a asks) standing(from float64) (rungs []point) {
 	return rungs
 }
 
-// regretted is the instances that were given up since a time, if the size has risen after that.
-func (a asks) regretted(from float64) (instances float64) {
+// A cut is a fall in the size, at a time.
+type cut struct{ at, from, to float64 }
+
+// regretted returns the cuts since a time after which the size has risen again.
+func (a asks) regretted(since float64) (cuts []cut) {
 	risen := false
-	for i := len(a) - 1; i > 0 && a[i].at > from; i-- {
-		change := a[i].value - a[i-1].value
-		if risen = risen || change > 0; risen {
-			instances += max(-change, 0)
+	for i := len(a) - 1; i > 0 && a[i].at > since; i-- {
+		if from, to := a[i-1].value, a[i].value; to > from {
+			risen = true
+		} else if risen {
+			cuts = append(cuts, cut{a[i].at, from, to})
 		}
 	}
-	return instances
+	return cuts
 }
 
 // A headcount is how many instances can be taking jobs. Most is infinite if nothing limits it.

@@ -18,8 +18,6 @@ const (
 	guessedInstances = 10
 	// A start-up that has not been measured may be startupDoubt times the stated one. A target is expected to leave usualSlack.
 	startupDoubt, usualSlack = 4, 60
-	// forecastMargin allows for a batch that is larger than the last ones.
-	forecastMargin = 1.1
 )
 
 // A need is the instances that the jobs ask for, by cause. The greatest is the plan.
@@ -139,7 +137,7 @@ func slotsForForecast(q queueEstimate, job float64, f fleetEstimate, interval, a
 			}
 			jobs += last.jobs
 			end := last.at + last.over
-			needed := forecastMargin * jobs / freshStarts(end-first.at+aim*q.target, job, variedJobs)
+			needed := jobs / freshStarts(end-first.at+aim*q.target, job, variedJobs)
 			if end+q.target < ready {
 				needed = min(needed, atHand)
 			}

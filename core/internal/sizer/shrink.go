@@ -46,7 +46,7 @@ func (h *holds) shrinkWithCare(d decision, f fleetEstimate, planned need, settin
 		h.forStartingAndLate(f, settings),
 		h.whileInDoubt(f),
 		forTrial(f),
-		h.forecast.hold(f.at, planned.forecast, recentSeconds), // a batch takes a while to arrive
+		h.forecast.hold(f.at, planned.forecast, recentSeconds-settings.signalDelay()), // a batch may come a little late
 		h.planned.hold(f.at, float64(d.instances), settings.Hold-settings.PlatformHold),
 	)
 	most := size

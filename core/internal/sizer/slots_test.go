@@ -174,3 +174,11 @@ func TestATrialKeepsTheMeanLoad(t *testing.T) {
 	w.initial, w.settings.TargetWait = 20, 60
 	assert.GreaterOrEqual(t, w.until(trialAfter-warmUp+10).size.Instances, 8)
 }
+
+func TestStatedSlotsThatTheLoadNeverFillsAreTried(t *testing.T) {
+	for _, load := range []float64{150, 400, 700} {
+		w := newWorld().steady(load, 60) // on a fleet that seems four fifths busy
+		w.slots = 25
+		assert.Less(t, float64(w.until(3600).desired), 1.5*load/25, w)
+	}
+}
