@@ -29,10 +29,16 @@ func graceOf(t *testing.T, example, argument string) time.Duration {
 }
 
 // buildWithFakeSink builds an example with one call replaced, since that call looks for credentials.
-func buildWithFakeSink(t *testing.T, example, sink, fake string) (program string) {
+// So that no test waits for minutes, its jobs get only 3 s to finish, which takes cut off the time that it needs to stop.
+func buildWithFakeSink(t *testing.T, example, sink, fake string) (program string, cut time.Duration) {
 	source, call := readFile(t, "examples/"+example+"/main.go"), sink+".FromEnv(ctx)"
 	require.Equal(t, 1, strings.Count(source, call))
 	source = strings.Replace(source, call, "fakeSink(ctx, "+fake+")", 1) + "\nvar _ = " + sink + ".FromEnv\n"
+	finish := regexp.MustCompile(`const finish = (\d+) `).FindStringSubmatch(source)
+	require.NotNil(t, finish)
+	cut, err := time.ParseDuration(finish[1] + "s")
+	require.NoError(t, err)
+	source, cut = strings.Replace(source, finish[0], "const finish = 3 ", 1), cut-3*time.Second
 
 	root, dir := testenv.Root(t), t.TempDir()
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {
@@ -42,7 +48,7 @@ func buildWithFakeSink(t *testing.T, example, sink, fake string) (program string
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(source), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600))
-	return build(t, "./examples/"+example, "-overlay", filepath.Join(dir, "overlay.json"))
+	return build(t, "./examples/"+example, "-overlay", filepath.Join(dir, "overlay.json")), cut
 }
 
 func TestWorkersStopInsideTheGracePeriod(t *testing.T) {
@@ -55,7 +61,8 @@ func TestWorkersStopInsideTheGracePeriod(t *testing.T) {
 		{"containerapps", "azure", "fakeAzure", graceOf(t, "containerapps", "termination_grace_period_seconds")},
 	} {
 		t.Run(c.example, func(t *testing.T) {
-			program, jobs := buildWithFakeSink(t, c.example, c.sink, c.fake), startTable(t)
+			program, cut := buildWithFakeSink(t, c.example, c.sink, c.fake)
+			jobs, grace := startTable(t), c.grace-cut
 			environment := []string{"DATABASE_URL=" + jobs.url, "SCALESIGNAL_SLOTS=2", "SCALESIGNAL_QUEUES=default"}
 
 			t.Run("finishing a short job and handing back a long one", func(t *testing.T) {
@@ -66,7 +73,7 @@ func TestWorkersStopInsideTheGracePeriod(t *testing.T) {
 				jobs.enqueue("2s", "1h")
 				jobs.await("queued done running running")
 				jobs.enqueue("0s")
-				worker.terminate(c.grace)
+				worker.terminate(grace)
 				assert.Equal(t, "queued done done queued queued", jobs.states())
 
 				var stored []sinktest.Series
@@ -87,7 +94,7 @@ func TestWorkersStopInsideTheGracePeriod(t *testing.T) {
 				require.NoError(t, err)
 				_, err = lock.Exec(`LOCK jobs`)
 				require.NoError(t, err)
-				worker.terminate(c.grace)
+				worker.terminate(grace)
 				require.NoError(t, lock.Rollback())
 				assert.Contains(t, worker.output(), "the last push failed")
 			})

@@ -158,6 +158,8 @@ func TestNoAlarmIsOnWithoutASize(t *testing.T) {
 			t.Run(name+"/"+situation, func(t *testing.T) {
 				inWorld(t, plans(t)[p.configuration], func(w *world) {
 					p.start(w)
+					w.steadyLoad(0) // a sizer that finds a fleet at work may keep a little more than it needs
+					w.run(settled)
 					w.steadyLoad(12)
 					w.run(settled)
 					require.Equal(w.t, []int{12}, w.followed())

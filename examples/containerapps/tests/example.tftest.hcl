@@ -54,6 +54,23 @@ run "first_plan" {
   }
 }
 
+# Terraform cannot override a module that has been applied, so this comes first.
+run "with_a_rule_that_asks_the_watcher" {
+  command = plan
+  override_module {
+    target = module.scaling
+    outputs = {
+      environment = {}
+      scale       = { min_replicas = 0, max_replicas = 9, polling_interval_in_seconds = 15, cooldown_period_in_seconds = 300 }
+      scale_rule  = { name = "size", custom_rule_type = "metrics-api", metadata = { url = "https://watcher.invalid/size" }, identity_id = null, authentication = [] }
+    }
+  }
+  assert {
+    condition     = output.demand_query == null
+    error_message = "Such a rule has no query."
+  }
+}
+
 run "worker" {
   assert {
     condition     = strcontains(azurerm_container_app.worker.template[0].custom_scale_rule[0].metadata.query, "cluster.instances.desired") && module.scaling.environment.SCALESIGNAL_TARGET_WAIT == "180s"
@@ -89,21 +106,5 @@ run "to_zero" {
   assert {
     condition     = azurerm_container_app.worker.workload_profile_name == one(azurerm_container_app_environment.this.workload_profile).name && azurerm_container_app_environment.this.logs_destination == "log-analytics"
     error_message = "The environment must declare the app's profile, and keep its logs."
-  }
-}
-
-run "with_a_rule_that_asks_the_watcher" {
-  command = plan
-  override_module {
-    target = module.scaling
-    outputs = {
-      environment = {}
-      scale       = { min_replicas = 0, max_replicas = 9, polling_interval_in_seconds = 15, cooldown_period_in_seconds = 300 }
-      scale_rule  = { name = "size", custom_rule_type = "metrics-api", metadata = { url = "https://watcher.invalid/size" }, identity_id = null, authentication = [] }
-    }
-  }
-  assert {
-    condition     = output.demand_query == null
-    error_message = "Such a rule has no query."
   }
 }

@@ -26,6 +26,8 @@ module "full" {
     settings  = { SCALESIGNAL_RIVER_SCHEMA = "jobs" }
     network   = { network = "main", subnetwork = "workers" }
   }
+
+  notification_channels = [] # a plan only warns without it, but that fails a mocked run
 }
 
 module "service" {
@@ -37,6 +39,8 @@ module "service" {
   region          = "us-central1"
   workload        = { type = "service", name = "reports" }
   service_account = "reports@shop-1234.iam.gserviceaccount.com"
+
+  notification_channels = [] # a plan only warns without it, but that fails a mocked run
 }
 
 module "wait" {
@@ -48,6 +52,8 @@ module "wait" {
   region              = "us-central1"
   workload            = { name = "mail" }
   service_account     = "mailer@shop-1234.iam.gserviceaccount.com"
+
+  notification_channels = [] # a plan only warns without it, but that fails a mocked run
 }
 
 output "wait" {

@@ -34,6 +34,8 @@ module "full" {
       resource_versionless_id = "${local.providers}/Microsoft.KeyVault/vaults/main/secrets/store"
     }
   }
+
+  action_group_ids = [] # a plan only warns without it, but that fails a mocked run
 }
 
 module "plain" {
@@ -45,6 +47,8 @@ module "plain" {
   location            = "westeurope"
   worker_identity     = { client_id = "worker", principal_id = local.guid }
   scaler              = { principal_id = local.guid, tenant_id = "tenant", client_id = "scaler", secret_name = "password" }
+
+  action_group_ids = [] # a plan only warns without it, but that fails a mocked run
 }
 
 module "wait" {
@@ -58,6 +62,8 @@ module "wait" {
   app_id              = "${local.providers}/Microsoft.App/containerApps/mail"
   size_token          = "0123456789abcdef0123456789abcdef"
   watcher             = { image = "images.invalid/watcher", source = "river", environment_id = "${local.providers}/Microsoft.App/managedEnvironments/main" }
+
+  action_group_ids = [] # a plan only warns without it, but that fails a mocked run
 }
 
 output "wait" {
