@@ -17,6 +17,7 @@ func waiting(c *simulate.Config) {
 
 func embedded(c *simulate.Config)  { c.Watcher = false }
 func draining(c *simulate.Config)  { c.Exec = true }
+func longGrace(c *simulate.Config) { c.Drains = true }
 func bareStore(c *simulate.Config) { c.NoAges, c.NoEnded = true, true }
 func pausing(c *simulate.Config)   { c.FetchPauseMillis = 100 }
 func losing(c *simulate.Config)    { c.LostPushes = 0.05 }
@@ -49,13 +50,14 @@ func randomTable(l *lab) table {
 	draws, some, none := scenario("random").on(manyDraws), scenario("random").on(someDraws), goal{unbounded, 0, unbounded}
 	beside := func(name string, p platform, earlier float64) {
 		tuned := l.wait(p, draws, peer(simulate.TunedKEDA))
-		add(name, fmt.Sprintf("Cost 1, and 1.12 of tuned KEDA's; 92%% in target; %.0f interrupted, and a third of tuned KEDA's", earlier),
-			l.wait(p, draws), goal{min(1, 1.12*tuned.mean(cost)), 92, min(earlier, tuned.total(interrupted)/3)})
-		add("Tuned KEDA, with that platform's grace", "", tuned, none)
+		add(name, "See above", l.wait(p, draws), goal{min(1, 1.12*tuned.mean(cost)), 92, min(earlier, tuned.total(interrupted)/3)})
+		add("Tuned KEDA, with the same grace", "", tuned, none)
 	}
-	beside("**ECS**", simulate.ECS, earlierInterruptedOnECS)
-	beside("**Cloud Run**", simulate.CloudRun, earlierInterruptedOnCloudRun)
-	add("**Container Apps**, asking the watcher", "Cost 1.2; 85% in target", l.wait(simulate.ContainerApps, draws), goal{1.2, 85, unbounded})
+	beside("ECS", simulate.ECS, earlierInterruptedOnECS)
+	beside("Cloud Run", simulate.CloudRun, earlierInterruptedOnCloudRun)
+	add("Container Apps, asking the watcher", "Cost 1.2; 85% in target", l.wait(simulate.ContainerApps, draws), goal{1.2, 85, unbounded})
+	add("Kubernetes, where pods finish their jobs", "", l.wait(simulate.Kubernetes, draws, longGrace), none)
+	add("Tuned KEDA, with the same grace", "", l.wait(simulate.Kubernetes, draws, longGrace, peer(simulate.TunedKEDA)), none)
 	add("KEDA, on its defaults", "", l.wait(simulate.ECS, draws, peer(simulate.KEDA)), none)
 	add("AWS's recipe", "", l.wait(simulate.ECS, draws, peer(simulate.AWSRecipe)), none)
 
@@ -72,12 +74,12 @@ func randomTable(l *lab) table {
 }
 
 func wrongTable(l *lab) table {
-	t := table{labels: []string{"What is wrong"}, columns: []string{"Cost over that with true settings", "Jobs late, %", "Cost", "Tuned KEDA's cost, told the truth"}}
+	t := table{labels: []string{"What is wrong"}, columns: []string{"Cost over that with true settings", "Jobs late, %", "Tuned KEDA's cost, over ours"}}
 	add := func(name string, s subject, wrong edit) {
 		r, told := l.wait(simulate.ECS, s, wrong), l.wait(simulate.ECS, s)
 		t.rows = append(t.rows, row{[]string{name}, []cell{
-			atMost(r.mean(cost)/told.mean(cost), 1.2), atMost(r.average(percentLate), 3), number(r.mean(cost)),
-			number(l.wait(simulate.ECS, s, peer(simulate.TunedKEDA)).mean(cost)),
+			atMost(r.mean(cost)/told.mean(cost), 1.2), atMost(r.average(percentLate), 3),
+			number(l.wait(simulate.ECS, s, peer(simulate.TunedKEDA)).mean(cost) / r.mean(cost)),
 		}})
 	}
 	drawn := func(given workload.Fleet) subject {
@@ -115,8 +117,6 @@ func hardTable(l *lab) table {
 		add("`"+name+"`, a target of 30 s", "Jobs late, %", "5", s, late, 5, target(30), tellsDue)
 		if name == "recurring" {
 			add("", "Cost", "1.85", s, meanCost, 1.85, target(30), tellsDue)
-			cells := t.rows[len(t.rows)-1].cells
-			cells[0] = cells[0].reportedUpTo(2)
 		} else {
 			add("", "Cost", "", s, meanCost, unbounded, target(30), tellsDue)
 		}
