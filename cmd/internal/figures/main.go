@@ -14,6 +14,7 @@ import (
 )
 
 // A section is the part of a page between the comments "<!-- figures: NAME -->" and "<!-- end -->".
+// One without a page is only checked and printed.
 type section struct {
 	name, page string
 	table      func(*lab) table
@@ -26,7 +27,7 @@ func sections() []section {
 		{"hard", "docs/figures.md", hardTable},
 		{"named", "docs/figures.md", namedTable},
 		{"safety", "docs/figures.md", safetyTable},
-		{"demand", "docs/figures.md", demandTable},
+		{"demand", "", demandTable},
 	}
 }
 
@@ -44,7 +45,7 @@ func run(names []string, quick bool) error {
 	all := sections()
 	for _, name := range names {
 		if !slices.ContainsFunc(all, func(s section) bool { return s.name == name }) {
-			return fmt.Errorf("there is no table %q: use a name from the manual's \"<!-- figures: NAME -->\"", name)
+			return fmt.Errorf("there is no table %q: use random, wrong, hard, named, safety or demand", name)
 		}
 	}
 	var missed []error
@@ -58,7 +59,7 @@ func run(names []string, quick bool) error {
 			return err
 		}
 		fmt.Printf("%s\n\n%s\n", s.name, t)
-		if missed = append(missed, t.misses()...); quick {
+		if missed = append(missed, t.misses()...); quick || s.page == "" {
 			continue
 		}
 		if err := s.write(t.String()); err != nil {

@@ -19,13 +19,6 @@ func TestATableMarksAndReportsItsMisses(t *testing.T) {
 	assert.EqualError(t, figures.misses()[0], `missed: ["" "Wait" "40"]: B is 40.1`)
 }
 
-func TestAReportedMissStaysBoldAndFailsIfItGetsWorse(t *testing.T) {
-	figures := table{columns: []string{"A", "B"}, rows: []row{{cells: []cell{atMost(1.9, 1).reportedUpTo(2), atMost(2.1, 1).reportedUpTo(2)}}}}
-	assert.Contains(t, figures.String(), "| **1.9** | **2.1** |")
-	require.Len(t, figures.misses(), 1)
-	assert.ErrorContains(t, figures.misses()[0], "B is 2.1")
-}
-
 func TestATableReplacesOnlyItsOwnSection(t *testing.T) {
 	const page = "<!-- figures: a -->\nold\n<!-- end -->\ntext\n<!-- figures: b -->\nold\n<!-- end -->\n"
 	replaced, err := section{name: "b"}.replace(page, "new\n")

@@ -24,8 +24,6 @@ type cell struct {
 	text   string
 	value  float64
 	missed bool
-	// reported marks a miss that the manual explains.
-	reported bool
 }
 
 // number has three significant digits, or all those before the point.
@@ -43,21 +41,11 @@ func number(x float64) cell {
 func atMost(x, limit float64) cell { return number(x).unless(x <= limit) }
 
 // unless marks the cell as a miss unless its goal is met.
-func (c cell) unless(met bool) cell {
-	c.missed = c.missed || !met
-	return c
-}
-
-// reportedUpTo keeps a known miss in bold, and has it fail the command only if it gets worse.
-func (c cell) reportedUpTo(worst float64) cell {
-	c.reported = c.value <= worst
-	return c
-}
+func (c cell) unless(met bool) cell { return cell{c.text, c.value, c.missed || !met} }
 
 // worst adds the worst seed in brackets.
 func (c cell) worst(x float64) cell {
-	c.text += " [" + number(x).text + "]"
-	return c
+	return cell{c.text + " [" + number(x).text + "]", c.value, c.missed}
 }
 
 func (t table) String() string {
@@ -80,7 +68,7 @@ func (t table) String() string {
 func (t table) misses() (errs []error) {
 	for _, r := range t.rows {
 		for i, c := range r.cells {
-			if c.missed && !c.reported {
+			if c.missed {
 				errs = append(errs, fmt.Errorf("missed: %q: %s is %s", r.labels, t.columns[i], c.text))
 			}
 		}
