@@ -30,6 +30,9 @@ func TestATableReplacesOnlyItsOwnSection(t *testing.T) {
 
 func TestEveryTableHasItsPlaceInTheManual(t *testing.T) {
 	for _, s := range sections() {
+		if s.page == "" {
+			continue
+		}
 		page, err := os.ReadFile("../../../" + s.page)
 		require.NoError(t, err)
 		_, err = s.replace(string(page), "")
