@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A Lookout is an [Elector] that logs what changes, and knows for how long it has failed. It is not safe for concurrent use.
+// A Lookout is an [Elector] that logs new errors and misconfigurations, and times its outages. It is not safe for concurrent use.
 type Lookout struct {
 	Elector Elector
 	Now     func() time.Time
@@ -17,7 +17,7 @@ type Lookout struct {
 	problems     []string
 }
 
-// Look is [Elector.Look], and whether that worked.
+// Look calls [Elector.Look], and reports whether it succeeded.
 func (l *Lookout) Look(ctx context.Context) (verdict Verdict, seen bool) {
 	verdict, err := l.Elector.Look(ctx)
 	failing := !l.failingSince.IsZero()
@@ -40,7 +40,7 @@ func (l *Lookout) Look(ctx context.Context) (verdict Verdict, seen bool) {
 	return verdict, true
 }
 
-// BlindFor is the time since the first of the looks that have failed in a row, or 0.
+// BlindFor is how long the service has been unreadable, or 0 if the last look succeeded.
 func (l *Lookout) BlindFor() time.Duration {
 	if l.failingSince.IsZero() {
 		return 0

@@ -47,8 +47,8 @@ func (s Service) tasks() (n int) {
 	return n
 }
 
-// quota is how many tasks of a deployment are to stay. A replaced one keeps only those that the service
-// needs for its minimum: of 10 at 100%, with 4 newer ones running, 6.
+// quota is how many tasks of a deployment are to stay. An old deployment keeps only enough for the minimum healthy
+// percent: if that is 100% of 10 tasks, and 4 newer ones run, it keeps 6.
 func (s Service) quota(deployment int) int {
 	if deployment == 0 {
 		return s.Desired

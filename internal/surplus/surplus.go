@@ -1,8 +1,8 @@
 // Package surplus chooses which tasks of an ECS service must drain, with no leader.
 //
-// Every task ranks the tasks of its deployment by a hash of their names. As many as the service wants
-// stay, from the first, and the rest are the surplus. Those rank last for as long as they drain, so
-// tasks that look at different times agree. The package reads no clock, and does I/O only through a [Reader].
+// Every task sorts the tasks of its deployment by a hash of their names. If the service wants n tasks, the first n
+// stay, and the rest are the surplus. Those sort last for as long as they drain, so tasks that poll ECS at different
+// times agree. One poll is called a look. The package reads no clock, and does I/O only through a [Reader].
 package surplus
 
 import (
@@ -27,20 +27,20 @@ const (
 	// callsPerSecond is what one fleet may use of the 20 that ECS allows a whole account.
 	callsPerSecond = 5
 	maxBackoff     = 5 * time.Minute
-	// A replaced task looks again after this many intervals before it drains, in case the new tasks crash as
-	// they start. That is 45 s by default, and ECS itself trusts a task with no health check after 40.
+	// confirmIntervals delays the drain of an old deployment's task until a second look, in case its replacements crash as
+	// they start. That is 45 s by default; ECS itself counts a task with no health check as healthy after 40.
 	confirmIntervals = 3
 )
 
-// An Elector looks at the service for one task. It is not safe for concurrent use.
+// An Elector polls the service, and decides whether one task is surplus. It is not safe for concurrent use.
 type Elector struct {
 	Reader Reader
-	// Name is any text that differs from task to task. It spreads their looks, also before one has worked.
+	// Name is any text that differs from task to task. It seeds the jitter, which is needed even before a look has succeeded.
 	Name string
 	// Interval is the least time between looks. The default is [DefaultInterval].
 	Interval time.Duration
 
-	looks    int // that worked
+	looks    int // successful ones
 	failures int
 	wait     time.Duration // between looks, before jitter
 	replaced bool          // the last look found the task to be the surplus of an old deployment
@@ -54,7 +54,7 @@ type Verdict struct {
 	Crowded bool
 	// Successor is whether this task belongs to a deployment that is replacing another.
 	Successor bool
-	// ExitCounts is whether ECS might hold it against a deployment if this task exited by itself now.
+	// ExitCounts is whether the deployment's circuit breaker might count a failure if this task exited by itself now.
 	ExitCounts bool
 	// Problems are settings of the service that should change, each with its fix.
 	Problems []string
@@ -69,7 +69,7 @@ func (e *Elector) Look(ctx context.Context) (Verdict, error) {
 	if err != nil {
 		e.wait = max(interval, e.wait, min(2*e.wait, maxBackoff))
 		e.failures++
-		// Tasks that were throttled together would be so again and again.
+		// Without jitter, tasks that were throttled together would retry together, and be throttled again.
 		return Verdict{Next: time.Duration((0.5 + e.draw()) * float64(e.wait))}, err
 	}
 	return verdict, nil
@@ -107,16 +107,16 @@ func (e *Elector) isChosen(ctx context.Context, service Service, own int) (bool,
 		return true, nil
 	case deployment.Running <= quota:
 		return false, nil
-	case service.Unhealthy: // the task too many is its replacement
+	case service.Unhealthy: // the extra task is this one's replacement
 		return true, nil
-	case deployment.Pending > 0: // ECS is about to stop those, which have no protection yet
+	case deployment.Pending > 0: // ECS will stop the pending tasks first, as they have no protection yet
 		return false, nil
 	}
 	return e.ranksPast(ctx, quota, service.Task, deployment.Running)
 }
 
-// ranksPast reports whether at least quota tasks rank before this one. Whole lists would cost a fleet of 1,000
-// ten calls a task, so it takes the pages read so far for a sample, and reads on only while that leaves doubt.
+// ranksPast reports whether at least quota tasks rank before this one. Listing 1,000 tasks would cost each of them
+// ten calls, so it treats the pages read so far as a sample, and stops once that is conclusive.
 func (e *Elector) ranksPast(ctx context.Context, quota int, task string, running int) (bool, error) {
 	own, before, listed := hash(task), 0, map[string]bool{}
 	for token := ""; ; {
@@ -136,7 +136,7 @@ func (e *Elector) ranksPast(ctx context.Context, quota int, task string, running
 		if running <= pageSize || len(listed) < pageSize || len(listed) >= running {
 			continue
 		}
-		// A wrong yes drains a task that is needed. A wrong no only leaves it to a later look, so it needs less proof.
+		// A false positive drains a task that is needed. A false negative only delays the drain, so it needs less evidence.
 		switch rank, deviation := estimateRank(before, len(listed), running); {
 		case rank-3*deviation >= float64(quota):
 			return true, nil
@@ -154,8 +154,8 @@ func estimateRank(before, sample, all int) (rank, deviation float64) {
 	return rank, math.Sqrt(share * (1 - share) * unread * float64(all) / float64(sample))
 }
 
-// nextLook keeps the fleet within callsPerSecond while it shrinks. A look then costs a task up to three calls
-// with the release of its protection, and up to six where the list has several pages.
+// nextLook returns the wait before the next look, which keeps the fleet within callsPerSecond even while it shrinks. A look
+// then costs up to three calls, counting the release of protection, or six if the list of tasks has several pages.
 func (e *Elector) nextLook(service Service, interval time.Duration) time.Duration {
 	tasks, calls := max(service.tasks(), service.Desired), 3
 	if tasks > pageSize {
@@ -170,12 +170,12 @@ func (e *Elector) nextLook(service Service, interval time.Duration) time.Duratio
 	return time.Duration(share * float64(e.wait))
 }
 
-// draw is from 0 to 1, and differs by task and by look.
+// draw returns a pseudo-random number from 0 to 1, for jitter. It differs by task and by look.
 func (e *Elector) draw() float64 {
 	return float64(hash(e.Name+"/"+strconv.Itoa(e.looks+e.failures))) / math.MaxUint64
 }
 
-// hash ranks the tasks. Their names would not do: if ECS lists by name, a page would be no fair sample.
+// hash is a task's sort key. Its name would not do: if ECS lists by name, a page would be a biased sample.
 func hash(task string) uint64 {
 	sum := sha256.Sum256([]byte(task))
 	return binary.BigEndian.Uint64(sum[:])

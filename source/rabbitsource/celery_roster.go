@@ -12,8 +12,8 @@ import (
 	"github.com/scalesignal/scalesignal/source/internal/celery"
 )
 
-// A roster tells whose heartbeats are this fleet's. A worker takes remote control from a queue that bears its name,
-// on the connection on which it takes tasks.
+// A roster maps Celery workers' names to connections, to tell which heartbeats are this fleet's. Each worker consumes
+// a remote-control queue, NAME.celery.pidbox, on the same connection as its tasks.
 type roster struct {
 	members map[string]member    // by the worker's name
 	since   map[string]time.Time // when each connection was first seen; zero for those of the first read
@@ -26,11 +26,11 @@ type member struct {
 }
 
 const (
-	// askAgainAfter spares the broker while a connection stays unexplained. A worker's changes only if it reconnects.
+	// askAgainAfter is the least time between lookups of a worker's connection, which changes only if it reconnects.
 	askAgainAfter = 10 * time.Second
-	// newFor is how long a connection may be without a name: the broker's statistics come every five seconds.
+	// newFor is how long a new connection may go unmatched to a worker, since the broker's statistics come every five seconds.
 	newFor = 20 * time.Second
-	// maxQuestions bounds the requests of one read. A larger fleet takes several reads to get to know.
+	// maxQuestions bounds the requests of one read. A larger fleet takes several reads to map.
 	maxQuestions = 200
 )
 
@@ -113,8 +113,8 @@ func (r *roster) unexplained(p pool) map[string]string {
 	return hosts
 }
 
-// matchByHost is for workers whose remote control is off, or has a connection of its own, as under gevent.
-// They are the pool's if there is exactly one for each connection that is left, on its host where that is known.
+// matchByHost is the fallback for workers whose remote control is off, or has a connection of its own, as under gevent.
+// It adds them to the pool if they are exactly as many as its unmatched connections, and on the same hosts where those are known.
 func (r *roster) matchByHost(p pool, heard []string) {
 	left := r.unexplained(p)
 	hosts, connections := slices.Collect(maps.Values(left)), slices.Sorted(maps.Keys(left))
@@ -155,7 +155,7 @@ func (r *roster) workers(p pool, heard celery.Pool, now time.Time) (workers []ce
 	return workers, blind
 }
 
-// hasJustLeft reports whether a connection may be only in the broker's statistics.
+// hasJustLeft reports whether a connection's worker was heard lately. It may have exited, and linger in the broker's statistics.
 func (r *roster) hasJustLeft(connection string, now time.Time) bool {
 	for _, m := range r.members {
 		if m.connection == connection && now.Sub(m.heardAt) < 2*newFor {

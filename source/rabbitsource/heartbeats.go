@@ -56,8 +56,8 @@ func newAMQPEndpoint(api *api, address string) (amqpEndpoint, error) {
 	return endpoint, nil
 }
 
-// address takes the name of a worker's connection, as in "10.0.0.7:41234 -> 10.0.0.2:5672".
-// It keeps to the management API's security, whatever the worker uses.
+// address returns where to dial, given the name of a worker's connection, as in "10.0.0.7:41234 -> 10.0.0.2:5672".
+// Whether it uses TLS follows the management API, not the worker.
 func (e amqpEndpoint) address(connection string) string {
 	port, usual := e.port, plainPort
 	if e.tls != nil {
@@ -138,7 +138,7 @@ func (s *subscription) Next(context.Context) ([]byte, error) {
 	}
 }
 
-// Close takes what the client has buffered, or its goroutine would wait for ever.
+// Close drains the client's buffered deliveries, or its goroutine would block for ever.
 func (s *subscription) Close() error {
 	err := s.Conn.Close()
 	for open := true; open; {

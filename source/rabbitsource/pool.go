@@ -17,7 +17,7 @@ type pool struct {
 
 type connection struct {
 	host string
-	// consumers is the most that it has on one queue. Those of different queues share their slots.
+	// consumers is the connection's greatest number of consumers on one queue. Consumers of different queues share slots.
 	consumers int64
 }
 
@@ -62,7 +62,7 @@ func (p pool) depths() []core.QueueDepth {
 	return depths
 }
 
-// plainDepths takes the unacknowledged messages for running jobs, as far as there are slots for them.
+// plainDepths counts unacknowledged messages as running jobs, up to the number of slots.
 func (p pool) plainDepths(consumerSlots int64, acksEarly bool) []core.QueueDepth {
 	var slots, claimed int64
 	for _, c := range p.connections {

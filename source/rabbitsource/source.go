@@ -31,7 +31,7 @@ type Config struct {
 	// Queues are those to read. There is no default, since a virtual host also holds replies and dead letters.
 	Queues []string
 	// ConsumerSlots is how many jobs one consumer runs at once. A connection's consumers of different queues share them.
-	// The messages that are prefetched beyond them are queued. The default, 0, takes every unacknowledged message for a running job.
+	// The messages that are prefetched beyond them are queued. The default, 0, counts every unacknowledged message as running.
 	ConsumerSlots int
 	// AcksEarly says that workers acknowledge a message as its job starts. Unless they are Celery's, and heard,
 	// running jobs are then unknown, and unacknowledged messages are queued.

@@ -21,7 +21,7 @@ type AsynqConfig struct {
 //go:embed asynq.lua
 var asynqScript string
 
-// A script, so that it is guarded: a replica that never had its data lists no queue to fail on.
+// This is a script so that the replica check runs. A replica that never synced would list no queues, and look idle.
 const asynqQueuesScript = `return redis.call('SMEMBERS', KEYS[1])`
 
 // NewAsynq returns a source that reads the keys of github.com/hibiken/asynq.

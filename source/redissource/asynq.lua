@@ -35,7 +35,7 @@ if redis.call('EXISTS', paused) == 1 then
   return {0, running, 0, ready, ended}
 end
 -- Grouped tasks need a server to release them, but no slot yet, and only that server knows when they are due.
--- The least age is no backlog, whereas an unknown one would hide the other queues' ages.
+-- They get the smallest age, which shows no backlog. An unknown age would hide the other queues' ages.
 if ready + running == 0 and redis.call('EXISTS', groups, aggregation_sets) > 0 then
   return {1, 0, 1, 0, ended}
 end

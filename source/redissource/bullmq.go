@@ -64,7 +64,7 @@ type bullMQ struct {
 	// These are of the latest read.
 	workers bullMQWorkers
 	denied  bool
-	// named says that some worker has been seen, so that workers can name their connections. A hosted Redis may not let them.
+	// named says that a worker's connection name has been seen. Until then, finding none proves nothing: a hosted Redis may forbid naming.
 	named bool
 }
 

@@ -105,7 +105,7 @@ if rate_max and rate_ms and rate_ms > 0 then
   can_start = math.max(starts_left, 0) + math.max(windows, 0) * rate_max
 end
 local slots_left = concurrency and math.max(concurrency - reply.running, 0) or ready
--- A spent rate limit soon ends, so one job stays queued to keep a worker. Its age is the least, which is no backlog.
+-- A spent rate limit soon ends, so one job stays queued to keep a worker. It gets the smallest age, which shows no backlog.
 reply.queued = math.min(ready, slots_left, math.max(can_start, 1))
 reply.limited = ready - reply.queued
 if reply.queued > 0 and starts_left <= 0 then

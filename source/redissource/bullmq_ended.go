@@ -13,8 +13,8 @@ const maxEventPages = 20
 //go:embed bullmq_events.lua
 var bullMQEventsScript string
 
-// A bullMQMark is one instant of a queue. BullMQ keeps no total of ended attempts, and has no one event for an end.
-// But between two marks, as many ended as started, less the growth of the active list.
+// A bullMQMark is a checkpoint in a queue's event stream. BullMQ keeps no total of ended attempts, and has no one event for an end.
+// But between two marks, ended = started - the growth of the active list.
 type bullMQMark struct {
 	Event  string // the ID of the newest event; empty if there is none
 	Active int64
@@ -29,7 +29,7 @@ type eventPage struct {
 }
 
 // startsBetween returns the jobs that started between two marks. A busy queue drops events before they are read,
-// or has more than a read goes through. Those are taken to be like the ones that were read.
+// or has more than a read goes through. It extrapolates over those from the events that were read.
 func (p eventPage) startsBetween(from, to bullMQMark) (starts int64, known bool) {
 	if p.First == "" && p.Last == to.Event {
 		return p.Starts, true

@@ -8,7 +8,7 @@ local starts, count, bytes, first = 0, 0, 0, nil
 while last ~= stop and count < MAX_EVENTS and bytes < MAX_BYTES do
   local entries = redis.call('XRANGE', events, last, stop, 'COUNT', 1 + math.min(count + 1, MAX_BATCH))
   if #entries < 2 then return '{}' end
-  -- Trimming takes the oldest first, so the event that was last seen vouches for those after it.
+  -- Trimming takes the oldest first, so if the last event seen is still there, so are all after it.
   if entries[1][1] ~= last then first = entries[1][1] end
   for i = 2, #entries do
     local fields = entries[i][2]

@@ -14,7 +14,7 @@ import (
 // bullMQACL is the rule that lets a user count BullMQ's workers.
 const bullMQACL = "+client|list"
 
-// bullMQWorkers has the host of each Worker object, by queue. Each names the connection on which it waits.
+// bullMQWorkers has the host of each Worker object, by queue. A Worker puts its queue in the name of its Redis connection.
 type bullMQWorkers map[string][]string
 
 // listWorkers returns nothing where one server's clients are not all the workers: on a cluster, or a replica.
@@ -59,7 +59,7 @@ func (b *bullMQ) reads(queue string) bool {
 	return slices.ContainsFunc(b.queues, func(q *bullMQQueue) bool { return q.name == queue })
 }
 
-// alsoServed returns the queues that are not read, and have a worker on a host that serves one that is.
+// alsoServed returns the queues outside the config whose workers share a host with this fleet's.
 func (b *bullMQ) alsoServed() (queues []string) {
 	ours := map[string]bool{}
 	for _, q := range b.queues {

@@ -41,7 +41,7 @@ type CeleryConfig struct {
 //
 // Running and ended tasks come from heartbeats, which workers publish every 2 s. So keep the source: its first read
 // listens for 3 s, if its deadline allows. Running is unknown while there are signs of a worker that cannot be heard.
-// With AcksLate it is then the tasks that workers hold, prefetched ones included. So it is if tasks wait and none has
+// It falls back to the tasks that workers hold, prefetched ones included, with AcksLate, or if tasks wait and none has
 // been taken for five minutes, since the fleet may be at zero. The source stops listening when the client is closed,
 // or after five minutes without a read.
 func NewCelery(client redis.UniversalClient, config CeleryConfig) (*Source, error) {
@@ -63,8 +63,8 @@ func NewCelery(client redis.UniversalClient, config CeleryConfig) (*Source, erro
 	return newSource(client, &celeryLayout{config: config, broker: celeryBroker{config: config}, pools: celeryPools(config)})
 }
 
-// strangerMemory is how long another queue's task shows that not every worker is this fleet's.
-// Such tasks are seen only while that queue has a backlog.
+// strangerMemory is how long to remember that workers held a task of a queue outside the config, so that heartbeats
+// may include other work. It is long because such tasks are seen only while that queue has a backlog.
 const strangerMemory = time.Hour
 
 type celeryLayout struct {
@@ -140,8 +140,8 @@ func (c *celeryLayout) readPool(pool *celeryPool, state celeryState, report cele
 		pool.blind = heard.Misheard
 	}
 	if pool.blind != "" {
-		// A stalled pool may be at zero, and must wake. If it has silent workers after all, their prefetch is full,
-		// so that they hold at least as many tasks as they run.
+		// A stalled pool may have no workers, and needs a count to scale up from zero. If it does have workers without
+		// heartbeats, their prefetch is full, so counting held tasks as running does not undercount.
 		pool.countsHeld = c.config.AcksLate || pool.stalled >= convincingReads && len(workers) == 0 && report.Deaf == ""
 		for i, queue := range pool.queues {
 			if depths[i].RunningUnknown = !pool.countsHeld || state.moreHeld; !depths[i].RunningUnknown {
@@ -169,7 +169,7 @@ func (c *celeryLayout) readPool(pool *celeryPool, state celeryState, report cele
 		}
 	}
 	depths[0].Running += active
-	// Ended must be of the same tasks as Running.
+	// Ended and Running must count the same tasks.
 	if !c.config.AcksLate || len(depths) == 1 {
 		depths[0].Ended, depths[0].EndedKnown = heard.Ended, true
 	}
@@ -177,7 +177,7 @@ func (c *celeryLayout) readPool(pool *celeryPool, state celeryState, report cele
 }
 
 // paused returns the silent workers whose tasks may still run, as when only the main process is held up. Redis shows
-// that some worker is connected, but not which. So while others are heard, one has stalledAfter to come back.
+// that some worker is connected, but not which. So while others send heartbeats, a silent one counts only for stalledAfter.
 func (c *celeryLayout) paused(silent []celery.Worker, connected, othersHeard bool) (workers []celery.Worker) {
 	for _, worker := range silent {
 		switch {
@@ -191,8 +191,8 @@ func (c *celeryLayout) paused(silent []celery.Worker, connected, othersHeard boo
 	return workers
 }
 
-// whyNotZero is for a pool of which no worker is heard. That may be a fleet of zero, or workers that send
-// no heartbeats, so it counts as zero only if nothing else shows a worker.
+// whyNotZero returns evidence that a pool with no heartbeats has workers anyway, or "" if it can be taken to have none.
+// Workers can be run without heartbeats, so silence alone is no proof.
 func (c *celeryLayout) whyNotZero(pool *celeryPool, tasks celeryTasks, state celeryState) string {
 	const fix = "Start workers without --without-heartbeat, --heartbeat-interval or --pool solo, check the pattern for their names, or declare acks_late"
 	if tasks.justTaken {

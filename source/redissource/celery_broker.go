@@ -14,11 +14,11 @@ import (
 const (
 	// maxHeld is how many of the tasks that workers hold are looked at, newest first.
 	maxHeld = 5000
-	// maxHeldBatch is how many of them one call is offered. The script takes fewer if they are large.
+	// maxHeldBatch is the most that one call of the script reads. It reads fewer if they are large.
 	maxHeldBatch = 250
-	// justTakenWithin is how long a delivery shows that a worker is alive.
+	// justTakenWithin is how recent a delivery must be to prove that a worker is alive.
 	justTakenWithin = 30 * time.Second
-	// stalledAfter is how long after the last delivery a worker that is not heard may keep a fleet from waking.
+	// stalledAfter is how long after the last delivery a silent worker is presumed dead, so that the fleet can scale up from zero.
 	stalledAfter = 5 * time.Minute
 
 	// celeryRegistry is the set in which each worker binds its queue for remote control.
@@ -194,7 +194,7 @@ func (b *celeryBroker) route(routingKey string, bindings []string) (queues []str
 	return queues
 }
 
-// parseETA takes a time without a zone for UTC, as Celery does by default. Anything else is long past.
+// parseETA reads a time without a zone as UTC, as Celery does by default. An invalid one counts as already due.
 func parseETA(text string) time.Time {
 	eta, err := time.Parse(time.RFC3339, text)
 	if err != nil {

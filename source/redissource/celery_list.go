@@ -38,7 +38,7 @@ func (s celerySample) complete(ctx context.Context, server *server, now time.Tim
 	return all, nil
 }
 
-// addTo takes the whole list to be like its sample, but for one ready task that the rest may hide.
+// addTo scales the sample's counts up to the whole list. If part was not read, it counts at least one ready task, which may be there.
 func (s celerySample) addTo(tasks *celeryTasks, now time.Time) {
 	var delayed int64
 	scaled := func(count int64) int64 { return count * s.Length / s.Read }

@@ -8,22 +8,22 @@ import (
 	"github.com/scalesignal/scalesignal/source/internal/celery"
 )
 
-// convincingReads in a row show that tasks are left waiting, and were not caught on their way to a worker.
+// convincingReads is how many reads in a row must find tasks waiting, since one may catch them on their way to a worker.
 const convincingReads = 2
 
 // A celeryPool is the queues of one set of workers, whose heartbeats cannot tell them apart.
 type celeryPool struct {
 	workers string // a pattern
 	queues  []string
-	// Of the latest reads in a row, unattended counts those at which tasks waited and none was held. Stalled counts
-	// those at which tasks waited, or were due to be restored, and none had been taken lately.
+	// These count consecutive reads. Unattended: tasks waited, and no worker held one. Stalled: tasks waited or were
+	// past their visibility timeout, and no worker had taken one lately.
 	unattended, stalled int
-	// explained has the registered workers whose silence means that they are dead: those that have been heard,
-	// and those that were there already when the first was. It is nil until then.
+	// explained has the registered workers whose silence means that they are dead: those that have sent a heartbeat,
+	// and those that were already registered at the first heartbeat. It is nil until then.
 	explained map[string]bool
 	// blind says why the latest read could not use heartbeats, and how to fix that.
 	blind string
-	// countsHeld says that it then took the tasks that workers hold for running ones.
+	// countsHeld says that the read fell back to counting unacknowledged tasks as running.
 	countsHeld bool
 }
 
@@ -38,7 +38,7 @@ func celeryPools(config CeleryConfig) (pools []*celeryPool) {
 	return pools
 }
 
-// note takes one read's tasks of the pool, the workers that are heard, and the names of those that are registered.
+// note updates the pool from one read: its tasks, the workers that send heartbeats, and the names registered in the broker.
 func (p *celeryPool) note(tasks celeryTasks, workers []celery.Worker, registered []string) {
 	if p.unattended++; tasks.listed == 0 || tasks.held > 0 {
 		p.unattended = 0

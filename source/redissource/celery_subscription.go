@@ -53,6 +53,6 @@ func (s *celerySubscription) Next(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	var envelope struct{ Body []byte }
-	_ = json.Unmarshal([]byte(message.Payload), &envelope) // the listener finds an empty body garbled
+	_ = json.Unmarshal([]byte(message.Payload), &envelope) // on an error the body is empty, which the listener reports as malformed
 	return append([]byte{}, envelope.Body...), nil
 }

@@ -17,7 +17,7 @@ type doubtAnswer struct {
 	Keys             int
 }
 
-// doubtReplication doubts the server that would hold key, if it may be stale.
+// doubtReplication warns if the server that would hold key hides its replication state, and so may be a stale replica.
 func doubtReplication(ctx context.Context, server *server, key string) ([]string, error) {
 	answers, err := runJSON[doubtAnswer](ctx, server, doubtScript, call{about: "the state of replication", keys: []string{key}})
 	if err != nil || answers[0].ReplicationKnown {
@@ -26,7 +26,7 @@ func doubtReplication(ctx context.Context, server *server, key string) ([]string
 	return []string{replicationDoubt}, nil
 }
 
-// doubtKeys doubts each queue that has none of its keys, and a server that may be stale.
+// doubtKeys warns of each queue that has no keys, and of a server that may be a stale replica.
 func doubtKeys(ctx context.Context, server *server, reads []queueRead) (doubts []string, err error) {
 	calls := make([]call, len(reads))
 	for i, read := range reads {

@@ -7,7 +7,7 @@ import (
 	"github.com/scalesignal/scalesignal/source/internal/due"
 )
 
-// dueScript is the head of a script, and dueCountScript its end where a set has the jobs of one queue.
+// dueScript is the shared start of the scripts that count delayed jobs. dueCountScript completes it for sets that hold one queue each.
 //
 //go:embed due.lua
 var dueScript string
@@ -18,7 +18,7 @@ for _, set in ipairs(KEYS) do
 end
 return #counts > 0 and cjson.encode(counts) or '[]'`
 
-// dueCall is for sets whose scores count so many units in a second.
+// dueCall counts the delayed jobs in sorted sets. Their scores are times, in units of 1/scale seconds.
 func dueCall(about string, sets []string, scale float64) call {
 	return call{about, sets, []any{scale, due.Step.Seconds(), due.Steps}}
 }

@@ -34,7 +34,7 @@ func NewLists(client redis.UniversalClient, config ListsConfig) (*Source, error)
 		if list.Key == "" {
 			return nil, fmt.Errorf("redissource: ListsConfig.Lists[%d].Key is empty: use the key of the list", i)
 		}
-		// A character that the key has too is part of the queue's name.
+		// A character that is also in Key is part of the queue's name, and no wildcard.
 		isWildcard := func(r rune) bool { return strings.ContainsRune("*?[", r) && !strings.ContainsRune(list.Key, r) }
 		if at := strings.IndexFunc(list.ProcessingKey, isWildcard); at >= 0 {
 			return nil, fmt.Errorf("redissource: ListsConfig.Lists[%d].ProcessingKey has the wildcard %q, and Redis cannot find such keys quickly: "+

@@ -1,4 +1,4 @@
--- This comes before every script, so that the server which answers is the one that was asked.
+-- This check is prepended to every script, so that it runs on the same server as the read.
 local replication = redis.pcall('INFO', 'replication')
 local replication_known = type(replication) == 'string'
 if replication_known and string.find(replication, 'master_link_status:down', 1, true) then

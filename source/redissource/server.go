@@ -20,7 +20,7 @@ const (
 //go:embed replica.lua
 var replicaGuard string
 
-// A server runs scripts, each behind the replica guard.
+// A server runs scripts. It puts replica.lua before each, which fails on a replica that has lost its primary.
 type server struct {
 	client redis.UniversalClient
 	// plainEval is set while EVAL works and EVAL_RO does not: before Redis 7, or for a user who has only EVAL.
@@ -114,7 +114,7 @@ func anys(texts []string) []any {
 	return values
 }
 
-// isDenied knows each version's words for a denial inside a script, too.
+// isDenied reports whether err is an ACL denial, even from inside a script, where each version of Redis words it differently.
 func isDenied(err error) bool {
 	return mentions(err, "NOPERM", "ACL failure in script", "The user executing the script")
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/scalesignal/scalesignal/source/internal/served"
 )
 
-// promotedWithin is how long live processes may take to move due jobs to their queues. A busy fleet can have more
-// on their way than a read looks at, and a count that was always capped would hide its steady load.
+// promotedWithin is how long live processes may take to move due jobs to their queues. Jobs due for less time do not
+// mark the count as capped: a busy fleet can have more of them than a read scans, and a constant cap would hide its steady load.
 const promotedWithin = 30 * time.Second
 
 // SidekiqConfig configures a source for Sidekiq. The zero value reads every queue.

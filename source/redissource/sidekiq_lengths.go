@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// longestBeatGap is the longest time between two heartbeats of a process from which anything is learned.
+	// longestBeatGap is the most seconds between a process's heartbeats. Jobs that end in a longer gap are not timed.
 	longestBeatGap = 120
-	// shortestJob is the least length that whole seconds of age can suggest.
+	// shortestJob is a floor on lengths estimated from ages, which Sidekiq gives only in whole seconds.
 	shortestJob = 0.2
 )
 
@@ -22,7 +22,7 @@ type sidekiqLengths struct {
 	processes map[string]sidekiqBeat
 	processed int64
 	notedAt   time.Time
-	// unlisted is the ended jobs that no queue has been given. It is negative while the count trails the heartbeats.
+	// unlisted is the ended jobs not yet attributed to a queue. It is negative while Sidekiq's counter lags the heartbeats.
 	unlisted float64
 	queues   map[string]*sidekiqLength
 }
@@ -34,9 +34,9 @@ type sidekiqBeat struct {
 
 type sidekiqLength struct {
 	mean length.Mean
-	// brief is how many unlisted jobs its recent listed ones suggest, as a weight.
+	// brief estimates how many of this queue's jobs ran between heartbeats. Unlisted jobs are shared out in proportion to it.
 	brief float64
-	// age is that of the jobs that were listed once, and gap the time to the heartbeat after the latest.
+	// age is the mean age of jobs seen in only one heartbeat. gap is the time from the latest such heartbeat to the next.
 	age length.Mean
 	gap float64
 }
@@ -72,7 +72,7 @@ func (l *sidekiqLengths) note(now time.Time, live map[string]sidekiqProcess, pro
 	l.unlisted = min(l.unlisted, 0)
 }
 
-// follow notes the jobs that one process has ended. Each time that a job was listed stands for the gap to the next heartbeat.
+// follow records the jobs that a process has ended since its last heartbeat. Each heartbeat that listed a job adds one gap to its length.
 func (l *sidekiqLengths) follow(last sidekiqBeat, at float64, jobs []sidekiqJob) sidekiqBeat {
 	if at == last.at {
 		return last
@@ -93,7 +93,7 @@ func (l *sidekiqLengths) follow(last sidekiqBeat, at float64, jobs []sidekiqJob)
 			l.queues[job.Queue] = &sidekiqLength{}
 		}
 		queue, age := l.queues[job.Queue], max(since-started, 0)
-		queue.mean.Add(at-since+max(age-gap, 0), 1) // it may be older than this source
+		queue.mean.Add(at-since+max(age-gap, 0), 1) // it may have started before the first read
 		if l.unlisted--; since == last.at && age <= gap {
 			queue.age.Add(age, 1)
 			queue.gap = gap
@@ -103,10 +103,10 @@ func (l *sidekiqLengths) follow(last sidekiqBeat, at float64, jobs []sidekiqJob)
 	return beat
 }
 
-// lengthByAge is rough. A job is listed halfway through, on average, and its start is rounded down by half a second.
+// lengthByAge estimates a job's length as twice its age: on average a heartbeat sees it halfway through, and its start is rounded down by half a second.
 func (q *sidekiqLength) lengthByAge() float64 { return 2 * (q.age.Value().Seconds() - 0.5) }
 
-// of returns 0 for a queue of which no listed job has ended.
+// of returns a queue's mean job length, or 0 until a job that was in a heartbeat has ended.
 func (l *sidekiqLengths) of(name string) time.Duration {
 	queue := l.queues[name]
 	if queue == nil {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxProcessBatch is how many processes one call is offered. The script takes fewer if they have many jobs.
+	// maxProcessBatch is the most processes that one call of the script reads. It reads fewer if they have many jobs.
 	maxProcessBatch = 100
 	newestSidekiq   = 8
 )
@@ -29,7 +29,7 @@ type sidekiqProcess struct {
 // A sidekiqJob is running. It started at a whole Unix second.
 type sidekiqJob struct{ Queue, Thread, At string }
 
-// sidekiqWork is what the processes say.
+// sidekiqWork sums up the processes' heartbeats.
 type sidekiqWork struct {
 	live          map[string]sidekiqProcess // by name
 	running, lost map[string]int64          // by queue
@@ -80,7 +80,7 @@ func (w *sidekiqWork) add(name string, process sidekiqProcess) {
 	}
 }
 
-// worker gives each capsule, a group of threads with queues of its own, as a pool. Sidekiq lists them from 8.0.9.
+// worker returns a pool for each capsule, which is a group of threads with queues of its own. Sidekiq lists them from 8.0.9.
 func (p sidekiqProcess) worker() (worker served.Worker, understood bool) {
 	var info struct {
 		Version     string

@@ -113,7 +113,7 @@ local function count_ended(group)
   local read = group['last-delivered-id'] == '0-0' and 0 or group['entries-read']
   if not (read and info['entries-added']) then return -1 end
 
-  -- Trimming takes the oldest first, so one entry between the last deletion and the position vouches for the rest.
+  -- Trimming takes the oldest first, so if an entry remains between the last deletion and the position, so do all after it.
   local intact = info['entries-added'] == info.length or
       last_position ~= '' and #redis.call('XRANGE', stream, info['max-deleted-entry-id'], last_position, 'COUNT', 1) > 0
   return math.max(read - group.pending, -1), intact

@@ -1,14 +1,14 @@
 package redissource
 
 // A streamTally keeps the total of a group's ended entries. Redis's own figure, the entries read less
-// those pending, leaps over entries that were trimmed or deleted before the group came to them. So its
+// those pending, also counts entries that were trimmed or deleted before the group came to them. So its
 // growth counts only while every entry after the last read's position is still in the stream.
 type streamTally struct {
 	position string // empty before the first read
 	last     int64  // Redis's figure at that position; -1: unknown
 	total    int64
-	// broken lasts until an entry is seen to end. Where workers delete what they finish, only the reads
-	// with no end would be trusted otherwise, and jobs would seem to last for ever.
+	// broken makes the total unknown, and is cleared only when an entry is seen to end. Otherwise, if workers delete
+	// finished entries, only reads in which nothing ended would count, and jobs would seem to last for ever.
 	broken bool
 }
 

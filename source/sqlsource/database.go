@@ -101,7 +101,7 @@ func isPostgres(ctx context.Context, conn *sql.Conn) (bool, error) {
 	return false, nil // the connection works, so the question was refused
 }
 
-// isPassing reports whether a server's error is of the moment, and not a refusal of the statement.
+// isPassing reports whether a server's error is transient, and not a refusal of the statement.
 func isPassing(err error) bool {
 	state := sqlState(err)
 	for _, prefix := range []string{"08", "26", "40", "53", "55", "57", "42P05"} { // 26 and 42P05: a pooler mixed up prepared statements

@@ -13,7 +13,7 @@ import (
 // maxDue bounds the delayed jobs that one read visits in each range of an index, where no MaxQueued does.
 const maxDue = 10_000
 
-// dueWords are for a query's template. {due_step} is that of a column "ready_at".
+// dueWords returns the placeholders and values for counting delayed jobs. {due_step} is the step in which the column "ready_at" falls.
 func dueWords(maxQueued int64) []string {
 	return []string{
 		"{max_due}", fmt.Sprint(cmp.Or(maxQueued, maxDue)),

@@ -15,7 +15,7 @@ type GraphileConfig struct {
 	// or another task at the head of a named queue hides the fleet's job behind it.
 	Tasks []string
 	// ConcurrentJobs is that of one worker. The jobs that it has locked beyond these wait in its local queue,
-	// and are queued. The default, 0, takes every locked job for a running one.
+	// and are queued. The default, 0, counts every locked job as running.
 	ConcurrentJobs int
 }
 

@@ -123,7 +123,7 @@ func (r *pgBossReader) scan(rows *sql.Rows) (row tallyRow, deadLetters bool, err
 	return row, deadLetters, err
 }
 
-// readVersionAndWorkers also turns off compiling for this transaction, which would take longer than the query.
+// readVersionAndWorkers also turns off JIT for this transaction, since compiling would take longer than the query.
 func (r *pgBossReader) readVersionAndWorkers(ctx context.Context, db querier) (version int, doubts []string, err error) {
 	// A query that fails ends the transaction, so this asks first whether the instances' columns can be read.
 	query := `SELECT coalesce(max(version), 0), set_config('jit', 'off', true), (

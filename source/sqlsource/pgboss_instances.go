@@ -36,7 +36,7 @@ func (w pgBossWork) pollSeconds() float64 {
 	return max(cmp.Or(w.PollingIntervalSeconds, defaultPollSeconds), 0)
 }
 
-// readInstances notes the live workers, and reports whether every record could be made out.
+// readInstances records the live workers, and reports whether every record could be parsed.
 func (r *pgBossReader) readInstances(ctx context.Context, db querier) (understood bool, err error) {
 	var workers []served.Worker
 	understood, complete := true, true

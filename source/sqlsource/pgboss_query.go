@@ -45,7 +45,7 @@ func pgBossQuery(schema string, version int, maxQueued int64) string {
 
 // The counts in pg-boss's own table of queues are a cache, which only a running instance refreshes.
 //
-// Of parallel and serial, the queue's policy runs one. The first asks for each state by itself, since the index
+// The queue's policy selects one of the subqueries parallel and serial. The first asks for each state by itself, since the index
 // keeps each oldest first, so that the age is exact however few jobs are counted. In the second, a key is held by its
 // active job, and under key_strict_fifo also by one that has failed or waits for a retry.
 // A job that was cancelled as it waited ended no attempt. One that ended within the polling interval still holds its slot.

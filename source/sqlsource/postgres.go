@@ -57,7 +57,7 @@ func transact(ctx context.Context, conn *sql.Conn, rowSecurity string, query fun
 	return server.doubts, nil
 }
 
-// The transaction's locks tell which tables it has read. One is open if a permissive policy for this user
+// The transaction's locks tell which tables it has read. A table hides no rows if a permissive policy for this user
 // is plain "true", and no restrictive one is anything else. Finding no table means that the policy is a view owner's.
 const openPoliciesQuery = `
 SELECT coalesce(bool_and(open), false), coalesce(string_agg(relname, ', ') FILTER (WHERE NOT open), 'a table behind a view')

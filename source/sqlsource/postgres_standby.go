@@ -14,7 +14,7 @@ const (
 	// maxReplayLag is how far a standby that is still replaying may be behind. It is also how long
 	// PostgreSQL lets a query hold replay up, by default.
 	maxReplayLag = "30 seconds"
-	// After a lull the last commit is old however well the standby keeps up, so it gets a moment to show that it does.
+	// After an idle spell even a current standby's last commit is old, so it is polled briefly to see whether it catches up.
 	catchUpPolls, catchUpPause = 20, 50 * time.Millisecond
 )
 

@@ -20,7 +20,7 @@ func riverQuery(config RiverConfig) string {
 	)...).Replace(riverRunning + riverLanes + ready + riverDue + riverEnded + riverDepth)
 }
 
-// A claim is stuck by the test of River's rescuer, and has been ready since it became so.
+// A running job is stuck by the same test as in River's rescuer. Its age counts from when it became stuck.
 const riverRunning = `
 WITH RECURSIVE running AS (
 	SELECT queue, count(*) AS jobs, count(*) FILTER (WHERE stuck_at < now()) AS stuck,
@@ -58,7 +58,7 @@ const riverLanes = `, lane AS (
 	) AS head
 )`
 
-// The count's ORDER BY keeps the planner from hoping to find them sooner in a scan of the table. The test
+// The count's ORDER BY makes the planner use the index, and not scan the table. The test
 // for a due lane is an equality so that it expects few lanes: with <= it expects a hundred, and a cost
 // high enough to compile the query on every read.
 const riverReadyCapped = `, ready AS (

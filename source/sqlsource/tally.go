@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// lateness is how long after the time of its end a row may yet appear. A River worker stamps it by its
+	// lateness is how long after its finish time a job's row may be committed. A River worker takes that time from its
 	// own clock, and commits it with a later batch, which it may have to retry.
 	lateness = "10 seconds"
 	// maxFinalized bounds the finished rows that one read visits.
@@ -76,7 +76,7 @@ func (r *tallyReader) read(ctx context.Context) (depths []core.QueueDepth, doubt
 // A tally turns each read's recently finalized rows into running totals.
 //
 // Reads overlap by lateness, so that a job counts on the first read at which it no longer runs.
-// Each takes off what the last had already counted of the overlap.
+// Each read subtracts the rows in the overlap that the one before had counted.
 type tally struct {
 	mark   sql.NullTime          // the next read counts the rows finalized after it
 	queues map[string]tallyCount // those of the last read, or none if it met maxFinalized
@@ -94,7 +94,7 @@ func (t *tally) advance(rows []tallyRow) {
 	queues := make(map[string]tallyCount, len(rows))
 	for _, row := range rows {
 		last := t.queues[row.depth.Queue]
-		// Rows that the library has deleted hide as many new ones, but take nothing from the total.
+		// If the library deleted rows in the overlap, this undercounts, but the total never falls.
 		ended := max(row.ended-last.afterMark, 0)
 		last.length.Age(row.settled.Sub(since))
 		last.length.Add(row.seconds*float64(ended)/float64(max(row.ended, 1)), float64(ended))

@@ -28,7 +28,7 @@ type counts struct{ visible, inFlight, delayed int64 }
 
 func newClient(config aws.Config) *client {
 	return &client{sqs.NewFromConfig(config, func(o *sqs.Options) {
-		// The SDK's own pauses would turn the cause into a timeout, and the next tick tries again.
+		// The SDK's backoff would hide the real error behind a timeout. The next read is the retry.
 		o.RetryMaxAttempts = 0
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 2, 100*time.Millisecond, ratelimit.None

@@ -1,5 +1,5 @@
 // Package drain decides, for one ECS task, when its worker may take jobs and when ECS may stop it.
-// It runs no process and sleeps for no time, so the command and the simulator share it.
+// It starts no process and never sleeps, so the command and the simulator share it.
 package drain
 
 import (
@@ -14,22 +14,22 @@ import (
 )
 
 const (
-	// DefaultLimit ends a deployment within the three hours after which CloudFormation gives up.
+	// DefaultLimit is the longest drain by default. It lets a deployment end before CloudFormation times out, at three hours.
 	DefaultLimit = 2 * time.Hour
-	// MaxLimit keeps a protection within what ECS grants.
+	// MaxLimit is the longest drain that fits in the longest protection that ECS grants.
 	MaxLimit = ecsagent.MaxExpiry - 2*renewEvery
 
-	// renewEvery is long, because each renewal is a chance of a refusal, which may end the protection that stood.
+	// renewEvery is how often protection is renewed. It is long because a refused renewal may cancel the existing protection.
 	renewEvery = time.Hour
-	// lastChance is how near its expiry a protection is renewed although a refusal is likely.
+	// lastChance is how long before its expiry a protection is renewed, even if ECS is likely to refuse.
 	lastChance = 5 * time.Minute
 	// startRetries is how long a failing agent may delay the worker.
 	startRetries = 2 * time.Second
-	// blindLimit is how long a task stays protected while it cannot learn that it should go.
+	// blindLimit is how long a task stays protected while it cannot read the service, and so cannot tell if it is surplus.
 	blindLimit = 15 * time.Minute
-	// lastGrace is the time that ECS needs to stop a task, and the two minutes that it would allow.
+	// lastGrace is how long an overdue worker has to exit: the time for ECS to stop the task, plus its longest stop timeout.
 	lastGrace = surplus.TimeToStop + 2*time.Minute
-	// longestStay is how long a drained task waits for ECS, where its own exit might fail a deployment.
+	// longestStay is how long a drained task waits for ECS to stop it, if exiting by itself might fail a deployment.
 	longestStay = 10 * time.Minute
 )
 
@@ -37,7 +37,7 @@ const (
 type Phase int
 
 const (
-	// Starting holds the worker back.
+	// Starting means that the worker must not start yet.
 	Starting Phase = iota
 	// Working runs it.
 	Working
@@ -79,7 +79,7 @@ func New(config Config) *Keeper {
 	config.Limit, config.Interval = cmp.Or(config.Limit, DefaultLimit), cmp.Or(config.Interval, surplus.DefaultInterval)
 	return &Keeper{
 		config: config, since: config.Now(),
-		// One that is renewed on time outlasts a whole drain, and an hour in which the service is crowded.
+		// Just before a renewal, the protection still covers a whole drain, plus an hour in which ECS would refuse to renew it.
 		protection: protection{agent: config.Agent, expiry: config.Limit + 2*renewEvery, now: config.Now, logger: config.Logger},
 		lookout:    surplus.Lookout{Elector: surplus.Elector{Name: config.Name, Reader: config.Service, Interval: config.Interval}, Now: config.Now, Logger: config.Logger},
 	}
@@ -126,8 +126,8 @@ func (k *Keeper) look(ctx context.Context) (verdict surplus.Verdict, seen bool) 
 	return verdict, seen
 }
 
-// start holds back a worker that ECS is about to stop, but only for a while. A new deployment's task
-// works even if refused: ECS may be counting the old tasks against it, and those wait for it.
+// start asks for protection, and briefly delays the worker if ECS is about to stop the task. A new deployment's task starts
+// even if refused, to avoid a deadlock: ECS may refuse because of the old tasks, which drain only once the new ones run.
 func (k *Keeper) start(ctx context.Context) time.Duration {
 	err := k.protection.take()
 	unwanted := errors.Is(err, ecsagent.ErrStopping)
@@ -166,7 +166,7 @@ func (k *Keeper) work(ctx context.Context) time.Duration {
 	return verdict.Next
 }
 
-// drain looks no more, since a drain cannot be undone.
+// drain keeps the task protected until the limit. It does not poll the service, since a drain cannot be undone.
 func (k *Keeper) drain() time.Duration {
 	left, next := k.config.Limit-k.spent(), max(k.pace, k.config.Interval)
 	if left > 0 {
@@ -180,7 +180,7 @@ func (k *Keeper) drain() time.Duration {
 	return lastGrace
 }
 
-// stay ends a task that ECS has not stopped. If the service needs it again, ECS starts another.
+// stay ends a drained task that ECS has not stopped, but waits if that might fail a deployment. ECS replaces it if need be.
 func (k *Keeper) stay(ctx context.Context) time.Duration {
 	k.protection.release()
 	if verdict, _ := k.look(ctx); verdict.Surplus && verdict.ExitCounts && k.spent() < longestStay {

@@ -9,7 +9,7 @@ import (
 	"github.com/scalesignal/scalesignal/internal/ecsagent"
 )
 
-// protection is the task's, as far as the agent has confirmed it.
+// protection tracks the task's scale-in protection, as last confirmed by the ECS agent.
 type protection struct {
 	agent  ecsagent.Agent
 	expiry time.Duration
@@ -23,7 +23,7 @@ type protection struct {
 
 func (p *protection) left() time.Duration { return p.until.Sub(p.now()) }
 
-// keep renews a protection that would not last so long.
+// keep renews the protection if less than atLeast of it is left.
 func (p *protection) keep(atLeast time.Duration) {
 	if p.left() < atLeast {
 		_ = p.take() // it is logged, and tried again
@@ -39,7 +39,7 @@ func (p *protection) take() error {
 		p.until = began.Add(p.expiry)
 		p.log(slog.LevelInfo, "protected", "the task is protected")
 	case errors.Is(err, ecsagent.ErrBlocked):
-		p.until = time.Time{} // AWS does not say that the earlier protection stands
+		p.until = time.Time{} // AWS does not promise that the earlier protection survives a refusal
 		p.log(slog.LevelInfo, "protection_blocked", "protection refused for now, as ECS has more protected tasks than it wants")
 	case errors.Is(err, ecsagent.ErrStopping):
 		p.log(slog.LevelInfo, "task_stopping", "ECS is stopping this task")

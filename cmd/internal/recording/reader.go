@@ -29,7 +29,7 @@ const ToShorten = "keep its first two lines and its last week, as with (head -n 
 var errTooLarge = fmt.Errorf("it is larger than %d MiB: %s", MaxBytes>>20, ToShorten)
 
 // Scan calls visit with each read, in the file's order, and stops at its first error. It skips and counts the
-// lines that are damaged, as by a crash. It takes files that were joined, and those that were saved on Windows.
+// lines that are damaged, as by a crash. It accepts concatenated files, and those that were saved on Windows.
 func Scan(r io.Reader, visit func(Read) error) (header Header, damaged int, err error) {
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
@@ -86,7 +86,7 @@ func readHeader(lines lineReader) (header Header, err error) {
 	case err != nil:
 		return header, err
 	}
-	// A newer format may give the other keys other types, so only a missing version makes it no recording.
+	// A newer format may give the other keys other types, so ignore the error and check only for a version.
 	if _ = json.Unmarshal(text, &header); header.Format < 1 {
 		return header, fmt.Errorf(`it is not a recording of "scalesignal run --record", whose first line begins {"format":%d`, Format)
 	}
@@ -114,7 +114,7 @@ func newLineReader(r io.Reader) lineReader {
 	return lineReader{lines}
 }
 
-// next returns the next line that is not blank, or io.EOF. A crash can leave zeros in a file, and joining files a byte order mark.
+// next returns the next line that is not blank, or io.EOF. It trims the NULs that a crash can leave, and the byte order marks of concatenated files.
 func (r lineReader) next() ([]byte, error) {
 	for r.Scan() {
 		if line := bytes.Trim(r.Bytes(), " \t\x00\x1a\ufeff"); len(line) > 0 {

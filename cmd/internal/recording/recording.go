@@ -23,7 +23,7 @@ type Header struct {
 // A Read is what one read of the store found. It holds counts, and nothing of any job.
 type Read struct {
 	Time time.Time `json:"time"`
-	// Started is on a watcher's first read. Counts of ended jobs may begin anew there.
+	// Started is set only on a watcher's first read. Totals of ended jobs may reset there.
 	Started *Settings `json:"started,omitempty"`
 	// Failed does not say why, since an error may quote the store.
 	Failed bool `json:"failed,omitempty"`
@@ -33,7 +33,7 @@ type Read struct {
 	Queues []Queue `json:"queues,omitempty"`
 }
 
-// Settings are what the watcher was told, by the modules' names. Those that are unset are left out.
+// Settings are the watcher's, named like the Terraform modules' inputs. Those that are unset are left out.
 type Settings struct {
 	Source            string                   `json:"source"`
 	IntervalSeconds   int                      `json:"interval_seconds"`
@@ -71,7 +71,7 @@ type Queue struct {
 	Due int64 `json:"due,omitempty"`
 }
 
-// SettingsOf takes a config with its defaults filled in.
+// SettingsOf returns the settings to record. The config must have its defaults filled in.
 func SettingsOf(source string, config core.Config) Settings {
 	settings := Settings{Source: source, IntervalSeconds: int(config.Interval.Seconds()), SlotsPerInstance: max(config.Slots, 0)}
 	if s := config.Sizing; s != nil {
@@ -115,7 +115,7 @@ func NewRead(at time.Time, interval time.Duration, depths []core.QueueDepth, siz
 	return read
 }
 
-// roundedUp keeps lines short, and never makes a known time 0, which means unknown.
+// roundedUp returns d in seconds, rounded to keep lines short. It rounds up because 0 means unknown.
 func roundedUp(d time.Duration, perSecond float64) float64 {
 	return math.Ceil(float64(d)*perSecond/float64(time.Second)) / perSecond
 }

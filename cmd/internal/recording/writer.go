@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// A Writer appends reads to a file. It opens the file for each, so one that is moved or deleted begins anew.
+// A Writer appends reads to a file. It reopens the file each time, so that it can be rotated or deleted.
 // It is not safe for concurrent use.
 type Writer struct {
 	path     string
@@ -22,7 +22,7 @@ type Writer struct {
 }
 
 // NewWriter refuses a file that holds anything but this fleet's recording, or that cannot be made.
-// It accepts a full disk, which may mend.
+// A full disk is no error, since space may be freed later.
 func NewWriter(path, fleet string, settings Settings) (*Writer, error) {
 	w := &Writer{path: path, header: Header{Format, fleet}, settings: settings}
 	file, size, err := w.open()
@@ -64,7 +64,7 @@ func (w *Writer) open() (file *os.File, size int64, err error) {
 	return file, 0, nil
 }
 
-// streaming is the size of a pipe or a terminal that has had its header.
+// streaming is the size that open reports for a pipe or a terminal, once the header has been written to it.
 const streaming = -1
 
 // Append adds a line. After a failure the file is as it was, and a later call may succeed.

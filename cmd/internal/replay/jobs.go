@@ -13,12 +13,12 @@ const warmUpSteps, warmUpStep = 60, 10 * time.Second
 
 // arrivals are a queue's jobs that came between two reads.
 type arrivals struct {
-	jobs, work float32 // work is their seconds in all
+	jobs, work float32 // work is the sum of their lengths, in seconds
 	scheduled  bool
 }
 
-// stepEnd is the time at which a step of the replay ends. Two steps take no time: step 0 has the jobs that are
-// under way, and the first after the warm-up those that were queued at the first read.
+// stepEnd is the time at which a step of the replay ends. After the warm-up there is one step for each read. Two steps take
+// no time: step 0 adds the jobs that were running at the first read, and the first after the warm-up those that were queued.
 func (r *Replay) stepEnd(step int) time.Duration {
 	if step < warmUpSteps {
 		return time.Duration(max(step, 0)) * warmUpStep
@@ -48,7 +48,7 @@ func (r *Replay) rebuildJobs(statedJob float64) {
 	}
 }
 
-// A flow is how many of a queue's jobs had arrived, started and ended by each of some times, in seconds.
+// A flow is a queue's cumulative counts of jobs arrived, started and ended, at the times in at, which are in seconds.
 type flow struct{ at, arrived, started, ended []float64 }
 
 func (f *flow) add(at, queued, running, ended float64) {
@@ -56,8 +56,8 @@ func (f *flow) add(at, queued, running, ended float64) {
 	f.started, f.arrived = append(f.started, ended+running), append(f.arrived, ended+running+queued)
 }
 
-// standingBacklog is the part of the first read's queued jobs that the next minutes' arrivals keep up. A fleet that
-// uses its target always has such a backlog, so it belongs in the warm-up. The rest is a batch.
+// standingBacklog is how many of the first read's queued jobs are a steady-state backlog: at most the next three minutes' arrivals.
+// A fleet whose jobs wait near the target always has one, so the warm-up builds it gradually. The rest arrive as a batch.
 func (r *Replay) standingBacklog(q *queue, meanJob float64) float32 {
 	var arrived float32
 	for i := 1; i < len(q.reads) && r.Moments[i].At <= 3*time.Minute; i++ {
@@ -70,7 +70,7 @@ func (r *Replay) standingBacklog(q *queue, meanJob float64) float32 {
 	return min(q.reads[0].queued, max(arrived, 0))
 }
 
-// flowOf has a point of zeros, one for the end of each step, and three that see the last jobs out.
+// flowOf returns a queue's flow: a point of zeros, one for the end of each step, and three in which the remaining jobs finish.
 func (r *Replay) flowOf(q *queue, meanJob float64) (f flow) {
 	f.add(0, 0, 0, 0)
 	var at, queued, running, ended float64
@@ -95,7 +95,7 @@ func (r *Replay) flowOf(q *queue, meanJob float64) (f flow) {
 	return f
 }
 
-// arrivals matches the nth job to arrive with the nth to start and the nth to end. It adds their waits.
+// arrivals rebuilds each step's jobs, matching the nth to arrive with the nth to start and the nth to end. It records their waits in waits.
 func (f flow) arrivals(q *queue, waits simulate.Waits) []arrivals {
 	// A batch may arrive within one step and start over hundreds, so its waits are taken in slices.
 	const mostSlices = 100
@@ -120,7 +120,7 @@ func (f flow) arrivals(q *queue, waits simulate.Waits) []arrivals {
 	return all
 }
 
-// A curve is a count that never falls, and is straight between its points.
+// A curve is a cumulative count over time, interpolated linearly.
 type curve struct {
 	at, count []float64
 	// segment is where the last call ended.

@@ -1,12 +1,12 @@
 package replay
 
-// shortestJob stands for jobs that no read caught running.
+// shortestJob is the length, in seconds, given to jobs too short for any read to see them running.
 const shortestJob = 0.001
 
 // meanJob returns the seconds that a queue's job takes, by the best evidence that the recording has, and whether
 // that is only a guess.
 func (q *queue) meanJob(moments []Moment, stated float64) (seconds float64, guessed bool) {
-	// work is the seconds for which slots had been busy by each read.
+	// work[i] is the total of busy slot-seconds up to read i.
 	work := make([]float64, len(moments))
 	for i := 1; i < len(work); i++ {
 		work[i] = work[i-1] + float64(q.reads[i-1].running+q.reads[i].running)/2*(moments[i].At-moments[i-1].At).Seconds()
@@ -36,7 +36,8 @@ func (q *queue) jobFromEnded(work []float64) (float64, bool) {
 	return seconds / jobs, jobs > 0
 }
 
-// jobFromAges times backlogs: the jobs that are queued at one read have all started once the oldest is younger than that read.
+// jobFromAges estimates a job's length from the work done while a backlog cleared. The jobs that were queued at one read
+// have all started once the oldest queued job is one that arrived after that read.
 func (q *queue) jobFromAges(moments []Moment, work []float64) (float64, bool) {
 	const leastJobs = 10
 	var seconds, jobs float64
@@ -59,8 +60,9 @@ func (q *queue) jobFromAges(moments []Moment, work []float64) (float64, bool) {
 	return seconds / jobs, jobs >= leastJobs
 }
 
-// jobFromTurnover uses how much the running jobs jitter between reads while none is queued. Each start and each end adds one
-// to the expected square of a change; comparing two changes takes any trend out. It gives about an interval for a shorter job.
+// jobFromTurnover estimates a job's length from the noise in the running count while nothing is queued: short jobs make it noisier.
+// Each start or end adds one to the variance of its change between reads, and the second difference removes any trend.
+// Jobs shorter than the interval between reads come out as about one interval.
 func (q *queue) jobFromTurnover(moments []Moment) float64 {
 	const leastReads = 30
 	var seconds, jitter, reads float64
@@ -69,7 +71,7 @@ func (q *queue) jobFromTurnover(moments []Moment) float64 {
 			reads++
 			seconds += float64(b.running) * (moments[i].At - moments[i-2].At).Seconds()
 			bend := float64(a.running - 2*b.running + c.running)
-			// Jobs that all turn over give 6 for each that runs. Far more than that is a batch, and no jitter.
+			// If every job is replaced between reads, bend's variance is 6 per running job. Far more is a batch, not noise, so cap it.
 			jitter += min(bend*bend, 4*6*float64(min(a.running, b.running, c.running)+1)) / 2
 		}
 	}
@@ -79,7 +81,7 @@ func (q *queue) jobFromTurnover(moments []Moment) float64 {
 	return seconds / jitter
 }
 
-// longestJobThatDrains is a bound: whenever the store held fewer jobs than before, at least so many had ended.
+// longestJobThatDrains is an upper bound on the mean job's length: when the store's total fell by n, at least n jobs had ended.
 // It is tightest while a backlog shrinks.
 func (q *queue) longestJobThatDrains(work []float64) float64 {
 	const leastJobs = 10

@@ -12,18 +12,18 @@ import (
 )
 
 const (
-	// jobsInAll is how many jobs are run one by one, in a few seconds. Past that, short ones are joined.
+	// jobsInAll is how many jobs the simulator runs in a few seconds. Above it, short jobs are merged into longer ones.
 	jobsInAll = 5_000_000
-	// mostJobs is how many can be run at all, in minutes.
+	// mostJobs is the limit after merging. So many take minutes to simulate.
 	mostJobs = 200_000_000
-	// jobsInAPart bounds the memory.
+	// jobsInAPart is the size of the parts that are simulated one at a time, to bound memory.
 	jobsInAPart = 300_000
-	// longestOverlap lets the sizer of a later part learn batches that come every hour.
+	// longestOverlap is the most earlier time that a part repeats as its warm-up: enough for the sizer to learn hourly batches.
 	longestOverlap = 3 * time.Hour
 )
 
-// Parts returns the jobs. If they are very many, short ones that came together are joined, which keeps their work.
-// Those stay under a tenth of the shortest target, so that no wait changes much.
+// Parts returns the jobs, split into consecutive periods. If they are very many, short ones that arrived together are merged,
+// with the same total work. A merged job stays under a tenth of the shortest target, so that no wait changes much.
 func (r *Replay) Parts(shortestTarget float64) (workload.Parts, error) {
 	joinTo := 0.0
 	for r.jobsIn(0, r.steps(), joinTo) > jobsInAll && joinTo < shortestTarget/10 {
@@ -56,7 +56,7 @@ func (r *Replay) Parts(shortestTarget float64) (workload.Parts, error) {
 	return parts, nil
 }
 
-// joined is how many jobs they become if each is to take at least so many seconds.
+// joined is the number of jobs left after merging short ones into jobs of about so many seconds.
 func (a arrivals) joined(seconds float64) float64 {
 	if seconds == 0 {
 		return float64(a.jobs)
@@ -81,7 +81,7 @@ func (r *Replay) QueueNames() (names []string) {
 	return names
 }
 
-// part has the steps from first and before to. Those before from are its warm-up.
+// part returns the workload of steps [first, to). Steps [first, from) are its warm-up.
 func (r *Replay) part(first, from, to int, joinTo float64) func() workload.Workload {
 	return func() workload.Workload {
 		origin := r.stepEnd(first - 1)

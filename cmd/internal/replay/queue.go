@@ -7,7 +7,7 @@ import (
 	"github.com/scalesignal/scalesignal/cmd/internal/recording"
 )
 
-// A queue is what was recorded of one, and then the jobs that are made of that.
+// A queue holds one queue's recorded counts, and the jobs that are rebuilt from them.
 type queue struct {
 	name, pool string
 	// reads has one entry for each moment.
@@ -30,7 +30,7 @@ type counts struct {
 	ended float32
 }
 
-// add takes the read with an index. After a restart the count of ended jobs has another origin.
+// add stores read number index. A watcher's restart may reset the total of ended jobs, so no difference is taken across one.
 func (q *queue) add(index int, read recording.Queue, restarted bool) {
 	if q.padTo(index); len(q.reads) > index {
 		return // it is listed twice
@@ -76,7 +76,7 @@ func (q *queue) takeQueuedOf(other *queue) {
 	}
 }
 
-// usualSlots is a worker's slots at most reads, or 0.
+// usualSlots is the most often recorded number of slots per worker, or 0.
 func (q *queue) usualSlots() (usual int) {
 	for slots, reads := range q.slotsSeen {
 		if reads > q.slotsSeen[usual] || reads == q.slotsSeen[usual] && slots > usual {

@@ -1,7 +1,7 @@
 // Package replay turns a recording of counts back into jobs, for the simulator to run.
 //
-// Counts do not tell one job from another. So jobs are taken to start and end in the order in which they came,
-// which keeps each queue's arrivals and its work, and evens out its jobs' lengths.
+// Counts do not identify jobs, so it assumes that they start and end first in, first out.
+// That preserves each queue's arrivals and total work, but evens out its jobs' lengths.
 package replay
 
 import (
@@ -34,12 +34,12 @@ type Replay struct {
 	Seconds      float64 `json:"seconds"`
 	GapSeconds   float64 `json:"gap_seconds"`
 	DamagedLines int     `json:"damaged_lines"`
-	// Ran is the fleet that ran.
+	// Ran is the real fleet's cost and wait.
 	Ran Ran `json:"ran"`
 	// Notes say what the replay had to assume or leave out.
 	Notes []string `json:"notes"`
 
-	// Store is what the store was seen to tell.
+	// Store says which counts the recorded store gave, so that the modelled one gives the same.
 	Store simulate.Store `json:"-"`
 	// Slots is an instance's, or 0 if the recording does not show them. QueueSlots has the queues with slots of their own.
 	Slots      int            `json:"-"`
@@ -59,7 +59,7 @@ type Moment struct {
 	Oldest        float64
 }
 
-// Ran is what a recording shows of the fleet that ran. What is nil it does not show.
+// Ran describes the real fleet during the recording. A nil field is unknown.
 type Ran struct {
 	// InstanceMinutes are those of live workers, so they leave out start-ups.
 	InstanceMinutes *float64 `json:"instance_minutes"`
@@ -167,8 +167,8 @@ func (r *Replay) noteLosses(outOfOrder int) {
 	}
 }
 
-// dropQueuesThatNeverRan keeps a queue that nobody serves from becoming work for the modelled workers. One that shrinks
-// is served, and its running jobs are counted with the first queue's, as Celery's are. So its queued jobs go there too.
+// dropQueuesThatNeverRan removes queues that never showed a running job, so that the model does no work that the real fleet did not.
+// One that shrank is merged into the first queue instead: it was served, and Celery reports its running jobs under that queue.
 func (r *Replay) dropQueuesThatNeverRan() {
 	for _, q := range r.queues {
 		q.padTo(len(r.Moments))
@@ -205,7 +205,7 @@ func (r *Replay) findStore() {
 	}
 }
 
-// findSlots gives the largest group of queues the shared slots, since the model has only one such pool.
+// findSlots sets Slots and QueueSlots. The model has only one pool of shared slots, so the pool with the most queues gets it.
 func (r *Replay) findSlots() {
 	inPool, shared := map[string]int{}, r.queues[0].pool
 	for _, q := range r.queues {
@@ -223,7 +223,7 @@ func (r *Replay) findSlots() {
 	}
 }
 
-// SlotsSeenBusy is the jobs that a worker ran at once at busy times, or 0 if the store did not count workers. It may have more slots.
+// SlotsSeenBusy is the 95th percentile of running jobs per worker, a lower bound on its slots. It is 0 if the store did not count workers.
 func (r *Replay) SlotsSeenBusy() int {
 	var loads []float32
 	for i, m := range r.Moments {
@@ -242,7 +242,7 @@ func (r *Replay) SlotsSeenBusy() int {
 	return max(int(loads[len(loads)*95/100]+0.5), 1)
 }
 
-// measureWorkers takes the mean of the reads that count workers, if most do.
+// measureWorkers sets the real fleet's instance-minutes and peak, if workers were counted for at least half of the time.
 func (r *Replay) measureWorkers() {
 	var workerTime, counted float64
 	var peak int

@@ -1,4 +1,4 @@
-// Package status is what a watcher knows of its fleet: the body of GET /status, and its forms for a terminal and a browser.
+// Package status builds a watcher's answer to GET /status, and renders it as text or HTML.
 package status
 
 import (
@@ -22,7 +22,7 @@ type Status struct {
 	NoSize string     `json:"no_size,omitempty"`
 	// TargetMet says whether every waiting job is within its target. It is nil if the waits are unknown.
 	TargetMet *bool `json:"target_met"`
-	// Warnings has the size's, and those about the store and the set-up.
+	// Warnings are about the size, the store and the set-up.
 	Warnings []core.Warning `json:"warnings"`
 	// History has a point for each read, the oldest first.
 	History []Point `json:"history"`
@@ -40,7 +40,7 @@ type Setup struct {
 	MaxInstances int `json:"max_instances"`
 }
 
-// A Point is the fleet at one read. What is nil was unknown.
+// A Point is the fleet at one read. A nil field was unknown.
 type Point struct {
 	Time      time.Time `json:"time"`
 	Instances *int      `json:"instances"`
@@ -62,7 +62,7 @@ type Observation struct {
 	Depths []core.QueueDepth
 	// Size is nil when there is none.
 	Size *core.Size
-	// Warnings are those that the size does not have.
+	// Warnings are added to those in Size.
 	Warnings []core.Warning
 }
 
@@ -73,12 +73,12 @@ type Keeper struct {
 	status Status
 }
 
-// NewKeeper takes the sizing for its targets.
+// NewKeeper returns a Keeper that compares waits with the targets in sizing.
 func NewKeeper(setup Setup, sizing core.Sizing) *Keeper {
 	return &Keeper{sizing: sizing, status: Status{Setup: setup, NoSize: "the store has not been read yet"}}
 }
 
-// Observe takes the newest read.
+// Observe updates the status from the newest read.
 func (k *Keeper) Observe(o Observation) {
 	point := k.newPoint(o)
 	k.mu.Lock()
@@ -140,7 +140,7 @@ func (k *Keeper) newPoint(o Observation) Point {
 	return p
 }
 
-// waits prefers the size's, which knows a wait where the store gives no ages.
+// waits returns each queue's wait and target. It prefers the size's figures, which exist even if the store gives no ages.
 func (k *Keeper) waits(o Observation) (queues []core.QueueSize, known bool) {
 	if o.Size != nil {
 		return o.Size.Queues, true

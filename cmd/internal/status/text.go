@@ -26,7 +26,7 @@ func (s Status) WriteText(w io.Writer) error {
 			}
 			fmt.Fprintln(table, strings.Join(row, "\t"))
 		}
-		_ = table.Flush() // a Builder takes everything
+		_ = table.Flush() // writing to a Builder cannot fail
 	}
 	if len(s.Warnings) == 0 {
 		text.WriteString("\nNo warnings.\n")
@@ -41,7 +41,7 @@ func (s Status) WriteText(w io.Writer) error {
 	return err
 }
 
-// printable keeps text from steering a terminal.
+// printable replaces control characters, so that text cannot send escape sequences to a terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {
@@ -119,7 +119,7 @@ func (s Status) targetSentence() string {
 	return sentence
 }
 
-// estimates begins with the headings. It is nil without a size.
+// estimates returns the table of estimates, with its header first, or nil if there is no size.
 func (s Status) estimates() [][]string {
 	if s.Size == nil {
 		return nil
@@ -147,7 +147,7 @@ func (s Status) estimates() [][]string {
 	return rows
 }
 
-// number keeps three digits, and all of a whole part.
+// number formats x to three significant digits, or from 100 up as a whole number.
 func number(x float64) string {
 	if x >= 100 {
 		return fmt.Sprintf("%.0f", x)

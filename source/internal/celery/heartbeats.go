@@ -34,7 +34,7 @@ type record struct {
 	interval         time.Duration
 	sent             float64 // the time of its last regular heartbeat, by its own clock
 	heardAt          time.Time
-	sharedUntil      time.Time // till when its name is taken to stand for several workers
+	sharedUntil      time.Time // until then, several workers are assumed to share this name
 	offline          bool
 	unreported       work
 }

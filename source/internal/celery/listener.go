@@ -97,7 +97,7 @@ func (l *Listener) Report(poolOf func(worker string) string) Report {
 	return l.heard.report(time.Now(), poolOf)
 }
 
-// Bury takes a silent worker's tasks for lost, unless it is heard again.
+// Bury stops counting a silent worker's tasks as running, until its next heartbeat.
 func (l *Listener) Bury(name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

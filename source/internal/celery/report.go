@@ -9,7 +9,7 @@ import (
 	"github.com/scalesignal/scalesignal/source/internal/length"
 )
 
-// So many heartbeats must come late, after a task, to show that tasks block them. One may be a busy machine.
+// convincingBlocks is how many late heartbeats, each after a task, prove that tasks block them. One could be a busy machine.
 const convincingBlocks = 2
 
 // A Report is what has been heard up to one instant.
@@ -23,7 +23,7 @@ type Report struct {
 
 // A Pool is workers that serve the same queues. A heartbeat names no queue, so their tasks are counted together.
 type Pool struct {
-	// Live workers are heard. Silent ones have stopped without saying so: they are dead, paused or blocked.
+	// Live workers send heartbeats. Silent ones have stopped without an offline event: they are dead, paused or blocked.
 	Live, Silent []Worker
 	// Misheard, if not empty, says why the heartbeats do not give the running tasks, and how to fix that.
 	Misheard string
@@ -49,13 +49,13 @@ func Active(workers []Worker) (tasks int64) {
 	return tasks
 }
 
-// HoldsOnlyRunning reports whether the unacknowledged messages are the running tasks themselves, as with acks_late,
-// which no broker shows. If as many were prefetched by chance, no new worker could take them anyway.
+// HoldsOnlyRunning guesses whether the unacknowledged messages are the running tasks, as with acks_late, which no broker shows.
+// A wrong guess is harmless: the messages are then prefetched, so no new worker could take them.
 func HoldsOnlyRunning(ready, unacknowledged, active int64) bool {
 	return ready == 0 && unacknowledged == active
 }
 
-// history is a pool's work, with that of its departed workers.
+// history is a pool's totals, including those of workers that have left.
 type history struct {
 	work
 	length length.Mean
@@ -113,7 +113,7 @@ func (h *heartbeats) report(now time.Time, poolOf func(worker string) string) Re
 	return report
 }
 
-// credit moves each worker's work to its pool. A worker keeps it while its pool is not known.
+// credit moves each worker's counts into its pool's totals. They stay with the worker until its pool is known.
 func (h *heartbeats) credit(poolOf func(worker string) string) {
 	for name, worker := range h.workers {
 		pool := poolOf(name)

@@ -7,18 +7,18 @@ import (
 )
 
 const (
-	// memory is the time in which a job's weight falls by a factor of e, unless jobs are long.
+	// memory is the time constant of the mean's exponential decay, unless jobs are long.
 	memory = time.Minute
-	// memoryInJobs is that time for long jobs, in their own lengths.
+	// memoryInJobs is the time constant for long jobs, as a multiple of their length.
 	memoryInJobs = 3
-	// leastWeight keeps the mean through an idle time of any length.
+	// leastWeight is where the decay stops, so that the mean survives any idle time.
 	leastWeight = 0.01
 )
 
-// A Mean forgets by time and not by count, so that ten long jobs outweigh the thousand short ones of an hour ago.
+// A Mean is a moving average that decays with time and not with each job, so that ten long jobs outweigh the thousand short ones of an hour ago.
 type Mean struct{ seconds, jobs float64 }
 
-// Add takes the time for which some jobs held a slot, in all. The time and the jobs may come apart.
+// Add records jobs and their total running time. The two may be added in separate calls.
 func (m *Mean) Add(seconds, jobs float64) { m.seconds, m.jobs = m.seconds+seconds, m.jobs+jobs }
 
 // Age lets time pass, which changes the mean's weight and not its value.

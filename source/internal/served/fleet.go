@@ -26,7 +26,7 @@ type Fleet struct {
 	pools   map[string]string // the first of the queues that each shares slots with
 }
 
-// See takes the workers of one read. If some could not be made out, known is false.
+// See records the workers of one read. Known is false if that list may be incomplete.
 func (f *Fleet) See(workers []Worker, known bool) {
 	if f.workers, f.known = workers, known; !known {
 		return
@@ -46,7 +46,7 @@ func (f *Fleet) See(workers []Worker, known bool) {
 	maps.Copy(f.pools, firstSharing(distinct(byPool)))
 }
 
-// firstSharing names each queue's pool. Two queues are in one if a chain of the sets joins them.
+// firstSharing maps each queue to its pool's name. Sets that share a queue, directly or through other sets, form one pool.
 func firstSharing(sets [][]string) map[string]string {
 	first := map[string]string{}
 	for changed := true; changed; {
@@ -86,7 +86,7 @@ func (f *Fleet) Served() []string { return slices.Collect(maps.Keys(f.pools)) }
 // HasServed reports whether a worker of the queue has ever been seen.
 func (f *Fleet) HasServed(queue string) bool { return f.pools[queue] != "" }
 
-// Doubts is for a source that reads all of a store's queues. Two that have no worker in common suggest two fleets.
+// Doubts warns if two queues have no worker in common, which suggests two fleets. It is for a source that reads all of a store's queues.
 func (f *Fleet) Doubts(queues []string) []string {
 	var sets [][]string
 	for _, worker := range f.workers {
