@@ -86,8 +86,8 @@ type poolEstimate struct {
 
 	// running leaves out deadClaims, which are those that no live worker can hold.
 	running, deadClaims float64
-	// full says that jobs wait for these slots.
-	full bool
+	// full says that jobs wait for these slots. Level says that they did at the last read too, and about as many ran.
+	full, level bool
 }
 
 // slotTime is how long a job of some length keeps a slot from the next.

@@ -178,9 +178,10 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 			}
 		}
 		e.instances.asks = asks{{math.Inf(-1), f.serving}}
-		e.instances.foundEmpty = f.anyQueue(func(q queueEstimate) bool { return q.wait >= backlogAge }) &&
-			!f.anyQueue(func(q queueEstimate) bool { return q.running+q.started > 0 })
 	}
+	empty := f.anyQueue(func(q queueEstimate) bool { return q.wait >= backlogAge }) &&
+		!f.anyQueue(func(q queueEstimate) bool { return q.running+q.started > 0 })
+	e.instances.foundEmpty = empty || e.instances.foundEmpty && !f.inherited
 	overdue, _ := e.instances.asks.since(f.at - max(e.instances.sureStart(), longestLead))
 	f.ignored = f.followed && f.seen && ignoredFactor*f.serving+1 <= overdue
 	if f.seen {

@@ -108,7 +108,7 @@ type instances struct {
 	// spokeAt is when the first size was given. Until then, asks has only what the fleet seems to be.
 	// unheardAt is when one last failed to reach the platform.
 	spokeAt, unheardAt float64
-	// foundEmpty says that jobs waited then and none ran, so that there were no instances from before.
+	// foundEmpty says that jobs have since waited with none running, so no instance is left from before the first size.
 	foundEmpty bool
 
 	leads []float64

@@ -102,3 +102,17 @@ func TestWhatWasAskedForOnAnOverstatedLengthIsTakenBack(t *testing.T) {
 	assert.Equal(t, 100, w.until(25).desired)
 	assert.Less(t, w.until(50).desired, 50)
 }
+
+func TestJobsThatHaveJustBegunAreNotTakenForBriefOnes(t *testing.T) {
+	s := New(Settings{TargetWait: 180, Interval: 10, Startup: 60, Watcher: true})
+	read := func(at, queued, running, ended, workers float64) Size {
+		return s.Observe(Read{At: at, Queues: []Depth{{Queued: queued, Running: running, Ended: ended, EndedKnown: true, Workers: workers, WorkersKnown: true}}})
+	}
+	for at := 0.0; at < 500; at += 10 {
+		read(at, 0, 0, 0, 0)
+	}
+	for at := 500.0; at < 540; at += 10 {
+		read(at, 1000, 0, 0, 0)
+	}
+	assert.Equal(t, guessedInstances, read(540.01, 932, 20, 16, 10).Instances)
+}

@@ -60,7 +60,7 @@ func planPool(f fleetEstimate, p poolEstimate, settings *Settings) (n need) {
 		n.steady = spendSlack(n.steady, max(float64(f.size()), p.running/each), waited/slack)
 	}
 	if waitingWork > 0 {
-		n = measureBeforeBuying(need{steady: n.steady, backlog: sure / each, feared: feared / each}, slack-waited > f.lead.Value, p)
+		n = measureBeforeBuying(need{steady: n.steady, backlog: sure / each, feared: feared / each}, slack-waited > f.lead.Value, f, p)
 	}
 	if forecast > 0 {
 		n.forecast = (steady + forecast) / each
@@ -105,10 +105,14 @@ func spendSlack(instances, size, slackUsed float64) float64 {
 
 // measureBeforeBuying adds only a few instances for what rests on a guess, at the jobs' length or at an instance's slots.
 // It adds none while there is time to see some jobs end first.
-func measureBeforeBuying(n need, timeToMeasure bool, p poolEstimate) need {
+func measureBeforeBuying(n need, timeToMeasure bool, f fleetEstimate, p poolEstimate) need {
 	atWork, limit := p.running/p.slots.Value, float64(guessedInstances)
-	if p.slots.From == Guessed && !p.full {
-		n.steady, n.backlog = min(n.steady, atWork+limit), min(n.backlog, atWork+limit)
+	if p.slots.From == Guessed && !p.level { // the first instances to start would pass for all of them
+		most := atWork + limit
+		if f.isStarting() {
+			most = max(float64(f.size()), limit)
+		}
+		n.steady, n.backlog = min(n.steady, most), min(n.backlog, most)
 	}
 	for _, q := range p.queues {
 		if !q.isUnmeasured() {

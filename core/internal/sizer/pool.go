@@ -77,6 +77,7 @@ func (p *pool) observe(at, interval, lead float64, count headcount) poolEstimate
 		p.fullReads, p.shortFor = p.fullReads[:0], 0
 	}
 	e.slots, e.pause, e.revised = p.slots, p.pause, max(p.slots.Value, before) > platformRounding*min(p.slots.Value, before)
+	e.level = e.full && p.latest.full && live <= slightly*p.latest.running
 	p.latest = e
 	return e
 }

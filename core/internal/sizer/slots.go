@@ -18,14 +18,15 @@ const (
 	trialAfter = 450
 )
 
-type fullRead struct{ running, throughput float64 }
+// A fullRead is one read of a full fleet, with the fewest and the most instances that it can have had.
+type fullRead struct{ running, throughput, fewest, most float64 }
 
 // learnFromFullFleet takes a read in which every slot that could take a job had one.
 func (p *pool) learnFromFullFleet(e poolEstimate, interval float64, count headcount) {
 	if !p.latest.full || count.fewest == 0 {
 		return
 	}
-	mean := p.noteFullRead(e, interval)
+	mean := p.noteFullRead(e, interval, count)
 	level, brief := e.running == p.latest.running, mean.running < briefJob*mean.throughput
 	switch {
 	case p.slots.From == FromStore || e.running == 0:
@@ -40,19 +41,19 @@ func (p *pool) learnFromFullFleet(e poolEstimate, interval float64, count headco
 		p.pause = 0
 	} else if !p.isIgnored(e.running, count) {
 		idle := func(instances float64) float64 { return (p.slots.Value*instances - mean.running) / mean.throughput }
-		p.pause = min(within(p.pause, idle(count.fewest), idle(count.most)), longestPause)
+		p.pause = min(within(p.pause, idle(mean.fewest), idle(mean.most)), longestPause)
 	}
 }
 
-func (p *pool) noteFullRead(e poolEstimate, interval float64) (mean fullRead) {
+func (p *pool) noteFullRead(e poolEstimate, interval float64, count headcount) (mean fullRead) {
 	ended := 0.0
 	for _, q := range e.queues {
 		ended += q.step.ended
 	}
-	p.fullReads = append(p.fullReads[max(len(p.fullReads)-manyReads+1, 0):], fullRead{e.running, ended / interval})
+	p.fullReads = append(p.fullReads[max(len(p.fullReads)-manyReads+1, 0):], fullRead{e.running, ended / interval, count.fewest, count.most})
 	reads := float64(len(p.fullReads))
 	for _, read := range p.fullReads {
-		mean = fullRead{mean.running + read.running/reads, mean.throughput + read.throughput/reads}
+		mean = fullRead{mean.running + read.running/reads, mean.throughput + read.throughput/reads, mean.fewest + read.fewest/reads, mean.most + read.most/reads}
 	}
 	return mean
 }

@@ -182,3 +182,39 @@ func TestStatedSlotsThatTheLoadNeverFillsAreTried(t *testing.T) {
 		assert.Less(t, float64(w.until(3600).desired), 1.5*load/25, w)
 	}
 }
+
+// fromZero has a batch come just after a new watcher, which is told nothing but the target, has first said 0.
+func fromZero(slots, jobs int, length float64) *world {
+	w := newWorld().batch(460-warmUp, 0, jobs, length)
+	w.slots, w.startup, w.initial = slots, 15, 0
+	w.settings = Settings{TargetWait: 180, Interval: 10, Startup: 60, Watcher: true}
+	return w
+}
+
+// peakUntil also sees the warm-up.
+func (w *world) peakUntil(seconds float64) (peak int) {
+	for at := w.now - warmUp; at < seconds; at += 10 {
+		peak = max(peak, w.until(at).desired)
+	}
+	return peak
+}
+
+func TestAFleetThatWakesShowsItsSlotsAtOnce(t *testing.T) {
+	w := fromZero(10, 5000, 1)
+	assert.Equal(t, guessedInstances, w.peakUntil(200), w)
+}
+
+func TestTheFirstInstanceToStartIsNotTakenForAll(t *testing.T) {
+	w := fromZero(10, 1500, 6).until(470 - warmUp)
+	w.room = 1
+	w.until(485 - warmUp).room = 100
+	assert.Equal(t, guessedInstances, w.peakUntil(200), w)
+}
+
+func TestInstancesThatHaveJustStartedAreNotTakenForIdleOnes(t *testing.T) {
+	w := newWorld().countingWorkers(1).batch(0, 0, 6000, 1)
+	w.tells(func(d *Depth) { d.Running = max(d.Running-float64(int(w.now)/10%2), 0) }) // a slot is between jobs at every other read
+	w.settings.TargetWait = 200
+	asked := w.peakUntil(80)
+	assert.Equal(t, asked, w.peakUntil(400), w)
+}
