@@ -135,7 +135,7 @@ type queueEstimate struct {
 	// job is the mean length of late, longRunJob that over hours, and runningAge the mean age of the running jobs.
 	job                    Estimate
 	longRunJob, runningAge float64
-	// overstated says that the first jobs to end have just shown the stated length to be far too long.
+	// overstated says that this read has shown the length which was believed to be far too long.
 	overstated bool
 	// recent and lasting are rates a second: of late, and over long enough to tell a load from a batch.
 	recent, lasting sample

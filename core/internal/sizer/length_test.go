@@ -116,3 +116,19 @@ func TestJobsThatHaveJustBegunAreNotTakenForBriefOnes(t *testing.T) {
 	}
 	assert.Equal(t, guessedInstances, read(540.01, 932, 20, 16, 10).Instances)
 }
+
+func TestTheSlowTailOfABatchSaysNothingOfTheNext(t *testing.T) {
+	s, at := New(Settings{TargetWait: 140, Interval: 10, Startup: 60, Slots: 1, Watcher: true}), 0.0
+	read := func(running, ended float64) Size {
+		at += 10
+		return s.Observe(Read{At: at, Queues: []Depth{{Running: running, Ended: ended, EndedKnown: true}}})
+	}
+	for i := range 60 {
+		read(10, float64(50*(i+1))) // jobs of 2 s
+	}
+	for range 5 {
+		read(2, 3050)
+	}
+	read(1, 3051)
+	assert.Less(t, read(1, 3051).Queues[0].Job.Value, 5.0)
+}

@@ -106,7 +106,7 @@ func (h *holds) forStartingAndLate(f fleetEstimate, settings *Settings) float64 
 	fallingBehind := func(q queueEstimate) bool { return isLate(q) || q.backlog && q.waitGrew }
 	_, useful := f.filled()
 	useful = h.useful.hold(f.at, useful, countLag)
-	if f.anyQueue(func(q queueEstimate) bool { return q.overstated }) { // what was asked for on that word is taken back
+	if f.anyQueue(func(q queueEstimate) bool { return q.overstated }) { // what was asked for on that length is taken back
 		return 0
 	}
 	if f.isStarting() && useful > f.serving || f.anyQueue(fallingBehind) && settings.PlatformHold == 0 {

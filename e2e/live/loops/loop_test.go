@@ -126,7 +126,7 @@ func (s scenario) run(t *testing.T, command string, lib library) outcome {
 		jobs.Read()
 		if size, known := l.size(); known {
 			o.peak, o.zeroWhileBusy = max(o.peak, size.Instances), o.zeroWhileBusy || size.Instances == 0 && jobs.Busy(time.Minute)
-			if size.Instances != workers.size() {
+			if min(size.Instances, mostInstances) != workers.size() {
 				t.Logf("%4.0f s: %d instances (%s), with %d jobs to do", time.Since(began).Seconds(), size.Instances, size.Reason, jobs.Unfinished())
 			}
 			workers.resize(min(size.Instances, mostInstances))
