@@ -1,6 +1,7 @@
 package containerapps
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -22,10 +23,10 @@ func checkMisses(t *testing.T, p plan) {
 				})
 			}
 		}
-		var cause string
+		var cause strings.Builder
 		for _, row := range p.run(t, p.alerts["target_missed"].query, workspace{p.table.Name: rows}, start.Add(situation.MissMinutes*time.Minute-time.Second)) {
-			cause += row["Cause"].(string)
+			cause.WriteString(row["Cause"].(string))
 		}
-		assert.Equal(t, miss.Cause, cause, name)
+		assert.Equal(t, miss.Cause, cause.String(), name)
 	}
 }

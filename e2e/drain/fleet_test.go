@@ -88,14 +88,16 @@ func (f *fleet) command(words []string) *exec.Cmd {
 // start gives the task a session, which stands for its container: all in it die with the first process.
 func (f *fleet) start(task string) {
 	log, err := os.Create(filepath.Join(f.logs, task))
-	if !assert.NoError(f.t, err) {
+	if err != nil {
+		f.t.Error(err)
 		return
 	}
 	defer log.Close()
 	cmd := f.command(f.library.work)
 	cmd.Env = slices.Concat(cmd.Env, f.Environment(task), []string{"TASK=" + task})
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
-	if !assert.NoError(f.t, cmd.Start()) {
+	if err := cmd.Start(); err != nil {
+		f.t.Error(err)
 		return
 	}
 	f.mu.Lock()

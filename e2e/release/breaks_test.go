@@ -56,7 +56,7 @@ func TestEveryIntendedBreakHasAnUpgradeStep(t *testing.T) {
 	steps, _, _ = strings.Cut(steps, "\n### ")
 	for _, b := range intended {
 		require.NotEmpty(t, b.step, b.finding)
-		assert.True(t, strings.Contains(strings.Join(strings.Fields(steps), " "), b.step), "the changelog's newest entry has no upgrade step with %q", b.step)
+		assert.Contains(t, strings.Join(strings.Fields(steps), " "), b.step, "the changelog's newest entry lacks an upgrade step")
 	}
 }
 

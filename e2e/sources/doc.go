@@ -1,2 +1,0 @@
-// Package sources tests the ready-made sources on real servers, with the real queue libraries.
-package sources
