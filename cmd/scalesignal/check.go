@@ -121,7 +121,7 @@ func checkSizing(out io.Writer, w *watcher, source *listingStore) error {
 	if len(source.listed()) == 0 {
 		fmt.Fprintln(out, "The store lists no queue of this fleet, so it is not known to count running jobs. Check again with a job waiting.")
 	}
-	fmt.Fprintln(out, "There is no size yet, and none is sent: that takes minutes of reads, and check makes one.")
+	fmt.Fprintln(out, "There is no size yet, and none is sent: a size takes minutes of reads, and check reads once.")
 	return nil
 }
 

@@ -14,7 +14,7 @@ import (
 func newRunCommand(p platform) *cobra.Command {
 	return withSettings(&cobra.Command{
 		Use:   "run",
-		Short: "Watch a queue from outside its fleet, so that the fleet can scale to zero",
+		Short: "Watch a queue from outside its fleet, and publish the size that the fleet needs",
 		Long: `Reads the queue every interval and pushes its gauges, until SIGTERM or SIGINT.
 A store or a cloud that fails is logged and tried again. With a wait target it also pushes the fleet's size.
 If PORT is set, it answers HTTP 200 there, and GET /size, /status and /metrics to a caller that has SCALESIGNAL_SIZE_TOKEN.
