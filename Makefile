@@ -1,4 +1,4 @@
-.PHONY: bench figures figures-quick live loop test e2e tools
+.PHONY: bench figures figures-quick kubernetes live loop test e2e tools
 
 test:
 	./test.sh
@@ -24,6 +24,12 @@ figures-quick:
 loop:
 	@e2e/install-tools.sh postgresql
 	cd e2e && go test -count=1 -v -parallel 10 -timeout 30m ./loop -loop
+
+# Runs the chart and KEDA's own scaler on Kubernetes' real controllers, and logs the table of docs/kubernetes.md.
+# It needs Linux, and takes half an hour.
+kubernetes:
+	@e2e/install-tools.sh postgresql helm kubernetes
+	cd e2e && go test -tags live -count=1 -v -timeout 50m ./live/kubernetes -kubernetes
 
 tools:
 	@e2e/install-tools.sh
