@@ -20,7 +20,7 @@ type platform struct {
 func newRootCommand(p platform) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "scalesignal",
-		Short:         "Signals that scale a fleet of queue workers",
+		Short:         "Size a fleet of queue workers from how long a job may wait",
 		Version:       release.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,

@@ -90,7 +90,7 @@ func (r Report) title() string {
 }
 
 func (r Report) settings() string {
-	text := fmt.Sprintf("%d jobs in %.0f minutes; %d to %d instances of %d slots", r.Jobs, r.Minutes, r.MinInstances, r.MaxInstances, r.Slots())
+	text := fmt.Sprintf("%d jobs in %.0f min; %d to %d instances of %d slots", r.Jobs, r.Minutes, r.MinInstances, r.MaxInstances, r.Slots())
 	switch {
 	case r.SlotsPerInstance == 0 && r.TrueSlots == 0:
 		text += " (made up: give --true-slots)"

@@ -160,7 +160,7 @@ func (t Tuning) checked() []string {
 		sentences = append(sentences, "Tuning does not weigh the interrupted jobs. If they matter, give --hold-seconds, or --ecsprotect on ECS.")
 	}
 	if len(t.Report.Peers) > 0 {
-		sentences = append(sentences, "The peers run with the chosen settings, as far as they have them.")
+		sentences = append(sentences, "The other autoscalers run with the chosen settings, as far as they have them.")
 	}
 	return append(sentences, fmt.Sprintf("The table shows seed %d. This command repeats it:", seeds[0]))
 }

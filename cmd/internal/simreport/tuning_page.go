@@ -53,7 +53,7 @@ type mark struct {
 func (t Tuning) WriteHTML(w io.Writer) error {
 	r := t.Report
 	return page.Write(w, tuneBody, map[string]any{
-		"Title": t.title(), "Subtitle": fmt.Sprintf("%d jobs in %.0f minutes; %d runs", r.Jobs, r.Minutes, t.Runs),
+		"Title": t.title(), "Subtitle": fmt.Sprintf("%d jobs in %.0f min; %d runs", r.Jobs, r.Minutes, t.Runs),
 		"Notes": r.notes(), "Charts": r.charts(), "Rows": r.rows("chosen"),
 		"Verdict": t.verdict(), "Inputs": t.inputs(), "Limits": t.limits(), "Checked": strings.Join(t.checked(), " "), "Command": t.Command,
 		"Width": page.Width, "Height": scatterHeight, "Plot": t.plot(),
