@@ -187,8 +187,9 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 	if f.seen {
 		e.instances.learnLead(f.at, f.interval, f.serving)
 	} else {
-		e.instances.learnLead(f.at, f.interval, -1)
+		e.instances.learnLeadFromFirstJob(f.at, f.interval, filled > 0)
 	}
+	e.instances.waking = empty && e.instances.asks.latest().value > 0
 }
 
 // judgeService marks the queues that nobody takes from.

@@ -110,6 +110,8 @@ type instances struct {
 	spokeAt, unheardAt float64
 	// foundEmpty says that jobs have since waited with none running, so no instance is left from before the first size.
 	foundEmpty bool
+	// waking says that they did at the last read, though instances had been asked for.
+	waking bool
 
 	leads []float64
 	// overdue is how long an instance has been waited for that was asked for after the fleet last grew, at grewAt.
@@ -180,12 +182,19 @@ func (f *instances) learnWorkersEach(at, workers float64) {
 	f.settled.instances, f.settled.workersEach = ask.value, each
 }
 
-// learnLead times the instances that have come to work since the last read. Serving is -1 if this read does not show them.
+// learnLeadFromFirstJob takes a read that does not show how many instances are at work. A waking fleet's first job shows that one is.
+func (f *instances) learnLeadFromFirstJob(at, interval float64, running bool) {
+	if f.waking && running {
+		f.serving = 0
+		f.learnLead(at, interval, 1)
+	}
+	f.serving = -1
+}
+
+// learnLead times the instances that have come to work since the last read.
 func (f *instances) learnLead(at, interval, serving float64) {
 	before := f.serving
-	if f.serving = serving; serving < 0 {
-		return
-	}
+	f.serving = serving
 	waitedFor := func(instance float64) (seconds float64, known bool) {
 		asked, known := f.asks.reached(instance)
 		return at - interval/2 - asked, known && asked >= f.followedFrom() && at-asked <= max(longestLead, 2*f.settings.Startup)

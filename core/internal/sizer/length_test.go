@@ -132,3 +132,57 @@ func TestTheSlowTailOfABatchSaysNothingOfTheNext(t *testing.T) {
 	read(1, 3051)
 	assert.Less(t, read(1, 3051).Queues[0].Job.Value, 5.0)
 }
+
+func TestLongJobsAfterShortOnesAreNoticedWithoutAnEndedCount(t *testing.T) {
+	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 })
+	w.slots, w.startup, w.initial = 1, 30, 0
+	w.settings.Slots, w.settings.Min, w.settings.TargetWait = 0, 0, 180
+	w.batch(0, 0, 500, 1).until(260)
+	assert.Equal(t, Measured, w.size.Startup.From, "the first job shows the start-up")
+
+	w.waits, w.peak = nil, 0
+	assert.True(t, w.batch(260, 0, 16, 50).until(900).inTime(), w)
+	assert.LessOrEqual(t, w.peak, 10, w)
+	assert.Zero(t, w.interrupted, w)
+}
+
+// bareReads gives a sizer the queued and running jobs of a store that tells nothing else, every 10 s after it has fallen asleep.
+func bareReads() func(queued, running float64) Size {
+	s, at := New(Settings{TargetWait: 180, Interval: 10, Startup: 60, Watcher: true}), 0.0
+	read := func(queued, running float64) Size {
+		at += 10
+		return s.Observe(Read{At: at, Queues: []Depth{{Queued: queued, Running: running}}})
+	}
+	for at < warmUp {
+		read(0, 0)
+	}
+	return read
+}
+
+func TestInferredEndsDoNotMakeLongJobsSeemBrief(t *testing.T) {
+	read := bareReads()
+	for _, queued := range []float64{500, 500, 500, 500} {
+		read(queued, 0)
+	}
+	for _, queued := range []float64{400, 300, 200, 100, 0} { // jobs of 1 s
+		read(queued, min(queued, 10))
+	}
+	for range 15 {
+		read(0, 0)
+	}
+	for _, queued := range []float64{15, 15, 15, 15, 14} { // jobs of 40 s
+		read(queued, 1)
+	}
+	assert.Greater(t, read(14, 1).Queues[0].Job.Value, 20.0)
+	for _, queued := range []float64{14, 14, 13, 13, 13} {
+		read(queued, 1)
+	}
+	assert.Greater(t, read(0, 14).Queues[0].Job.Value, 20.0, "or the instances that have just taken them would be stopped")
+}
+
+func TestAnInstanceThatHadNotYetStoppedTimesNoStart(t *testing.T) {
+	read := bareReads()
+	read(1, 0)
+	assert.Equal(t, FromSetting, read(0, 1).Startup.From)
+	assert.Equal(t, FromSetting, read(0, 1).Startup.From)
+}

@@ -45,7 +45,7 @@ func planPool(f fleetEstimate, p poolEstimate, settings *Settings) (n need) {
 			continue
 		}
 		lead, job := doubtedLead(f.lead, q.target), p.slotTime(q.job.Value)
-		kept := withSpareSlots(steadyLoad(q, job), q.target-lead, settings.Utilization)
+		kept := withSpareSlots(q, steadyLoad(q, job), q.target-lead, settings.Utilization)
 		least, most := kept, kept
 		if q.backlog {
 			least, most = slotsForBacklog(q, job, f.lead.Value, newSupply(f, p, q, q.queued*q.job.Value/waitingWork, lead, settings))
@@ -90,7 +90,10 @@ func steadyLoad(q queueEstimate, job float64) float64 {
 }
 
 // withSpareSlots adds those that a short target needs, or that the user has asked for.
-func withSpareSlots(load, slack, utilization float64) float64 {
+func withSpareSlots(q queueEstimate, load, slack, utilization float64) float64 {
+	if q.isUnmeasured() { // the running jobs may be all that will come
+		slack = neededSlack
+	}
 	return max(load*(1+spareShare*within(1-slack/neededSlack, 0, 1)), load/cmp.Or(utilization, 1))
 }
 

@@ -150,3 +150,9 @@ func TestScheduledJobsAreForecast(t *testing.T) {
 	assert.LessOrEqual(t, w.until(450).desired, 2, "not before they are a start-up away")
 	assert.True(t, w.until(1200).inTime(), w)
 }
+
+func TestOneLongJobGetsNoSpareInstance(t *testing.T) {
+	w := newWorld()
+	w.slots, w.settings.Slots, w.settings.TargetWait = 1, 1, 30
+	assert.Equal(t, 1, w.batch(0, 0, 1, 600).until(500).peak, w)
+}
