@@ -39,6 +39,13 @@ func celeryOnRedis(t *testing.T) library {
 	return celery(t, "redis://"+testenv.Redis(t), "--source=celery")
 }
 
+// celeryForLongTasks departs from the defaults as the manual advises.
+func celeryForLongTasks(t *testing.T) library {
+	l := celeryOnRedis(t)
+	l.env = []string{"PREFETCH_MULTIPLIER=1"}
+	return l
+}
+
 func celeryOnRabbitMQ(t *testing.T) library {
 	broker := testenv.RabbitMQ(t)
 	return celery(t, broker.AMQPURL(""), "--source=rabbitmq", "--queues=celery", "--store-url="+broker.ManagementURL("admin"))

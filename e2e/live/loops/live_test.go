@@ -44,7 +44,8 @@ func TestLoops(t *testing.T) {
 		open func(*testing.T) library
 	}{
 		{"Sidekiq", sidekiq}, {"Sidekiq, two queues", sidekiqWithTwoQueues}, {"Celery on Redis", celeryOnRedis}, {"Celery on RabbitMQ", celeryOnRabbitMQ},
-		{"BullMQ", bullMQ}, {"pg-boss", pgBoss}, {"River", river}, {"River, two queues", riverWithTwoQueues}, {"SQS on moto", sqs},
+		{"Celery, prefetching one", celeryForLongTasks}, {"BullMQ", bullMQ}, {"pg-boss", pgBoss},
+		{"River", river}, {"River, two queues", riverWithTwoQueues}, {"SQS on moto", sqs},
 	}
 	var started atomic.Int64
 	rows := make([]string, len(libraries))

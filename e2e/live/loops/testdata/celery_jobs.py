@@ -7,6 +7,8 @@ import journal
 
 app = celery.Celery(broker=os.environ["STORE_URL"])
 sleep = app.task(name="sleep")(journal.run)
+if "PREFETCH_MULTIPLIER" in os.environ:
+    app.conf.worker_prefetch_multiplier = int(os.environ["PREFETCH_MULTIPLIER"])
 
 if sys.argv[1] == "work":
     # Containers have host names of their own, and these processes do not.
