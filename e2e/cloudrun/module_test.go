@@ -108,7 +108,9 @@ func checkSimulator(t *testing.T, p plan, inputs tf.Vars) {
 	assert.Equal(t, p.trigger().Metadata["query"], read.Trigger.Metadata.Query)
 	assert.Equal(t, p.trigger().Metadata["threshold"], fmt.Sprint(read.Trigger.Metadata.Threshold))
 	assert.Equal(t, p.crema.Spec.PollingInterval, read.Polling)
-	assert.Equal(t, fmt.Sprint(p.target().Advanced.HorizontalPodAutoscalerConfig.Behavior), fmt.Sprint(read.Behavior))
+	behavior := p.target().Advanced.HorizontalPodAutoscalerConfig.Behavior
+	assert.Equal(t, behavior.ScaleUp.simulated(), read.Behavior.ScaleUp)
+	assert.Equal(t, behavior.ScaleDown.simulated(), read.Behavior.ScaleDown)
 	situation.CheckEnvironment(t, situation.CloudRun, vars, p.environment)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/situation"
 	"github.com/scalesignal/scalesignal/cmd/e2e/internal/tf"
+	"github.com/scalesignal/scalesignal/cmd/internal/simulate/policy"
 	"github.com/scalesignal/scalesignal/sink/gcm/gcmtest"
 )
 
@@ -85,6 +86,14 @@ type scalingRules struct {
 	StabilizationWindowSeconds int    `yaml:"stabilizationWindowSeconds"`
 	SelectPolicy               string `yaml:"selectPolicy"`
 	Policies                   []scalingPolicy
+}
+
+func (r scalingRules) simulated() policy.Rules {
+	rules := policy.Rules{StabilizationWindowSeconds: r.StabilizationWindowSeconds, SelectPolicy: r.SelectPolicy}
+	for _, limit := range r.Policies {
+		rules.Policies = append(rules.Policies, policy.Limit(limit))
+	}
+	return rules
 }
 
 type scalingPolicy struct {
