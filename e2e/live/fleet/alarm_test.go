@@ -52,15 +52,18 @@ type alarm struct {
 	acted time.Time // zero while it is off
 }
 
+// A statistic reads one period of a metric from CloudWatch.
+type statistic func(cloudwatchtest.Query) (value float64, present bool)
+
 // evaluate acts as the alarm goes off, and then once a minute.
-func (a *alarm) evaluate(t *testing.T, cloud *cloudwatchtest.Server, now time.Time) (tasks int, acts bool) {
+func (a *alarm) evaluate(t *testing.T, read statistic, now time.Time) (tasks int, acts bool) {
 	policy := a.policy.Configuration[0]
 	require.Equal(t, []any{"GreaterThanThreshold", 1, "notBreaching", "ExactCapacity", 0},
 		[]any{a.Comparison, a.Periods, a.MissingData, policy.Type, policy.Cooldown}, "no other kind of alarm is modelled")
 
 	var point metricmath.Point
 	for age := 1; age <= 1+lookback && !point.Present; age++ {
-		point = a.datapoint(t, cloud, now, age)
+		point = a.datapoint(t, read, now, age)
 	}
 	breach := point.Value - a.Threshold
 	if !point.Present || breach <= 0 {
@@ -81,7 +84,7 @@ func (a *alarm) evaluate(t *testing.T, cloud *cloudwatchtest.Server, now time.Ti
 }
 
 // datapoint is the alarm's math for the period that began age periods before the present one.
-func (a *alarm) datapoint(t *testing.T, cloud *cloudwatchtest.Server, now time.Time, age int) metricmath.Point {
+func (a *alarm) datapoint(t *testing.T, read statistic, now time.Time, age int) metricmath.Point {
 	request := metricmath.Request{Expressions: map[string]string{}}
 	var points []metricmath.Point
 	for _, query := range a.Queries {
@@ -93,7 +96,7 @@ func (a *alarm) datapoint(t *testing.T, cloud *cloudwatchtest.Server, now time.T
 		}
 		for _, m := range query.Metric {
 			period := time.Duration(m.Period) * time.Second
-			value, present := cloud.Statistic(cloudwatchtest.Query{
+			value, present := read(cloudwatchtest.Query{
 				Namespace: m.Namespace, Name: m.Name, Dimensions: m.Dimensions, Statistic: m.Stat,
 				Start: now.Truncate(period).Add(-time.Duration(age) * period), Period: period,
 			})

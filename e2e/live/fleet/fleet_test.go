@@ -34,14 +34,14 @@ const (
 	meanJob   = 15 * time.Second
 	// lateness is what the sizer does not allow for: the end of an alarm's period, and its wait for its turn.
 	lateness = 2 * evaluation
-	// quietLimit is well over the seven to eight minutes of quiet after which a watcher says 0.
-	quietLimit = 10 * time.Minute
+	// quietLimit is over the eight minutes of quiet after which a watcher says 0, and the three in which ECS's alarm then acts.
+	quietLimit = 12 * time.Minute
 )
 
 func TestFromZeroThroughABurstAndBack(t *testing.T) {
 	store := startBullMQ(t)
 	store.enqueue() // as an application does, which makes its queue before the first job
-	f := &follower{t: t, cloud: cloudwatchtest.NewServer(sinktest.Config{IngestionDelay: ingestion})}
+	f := &follower{t: t, tasksRan: map[time.Time]bool{}, cloud: cloudwatchtest.NewServer(sinktest.Config{IngestionDelay: ingestion})}
 	t.Cleanup(f.cloud.Close)
 	f.plan = planModule(t, tf.Vars{
 		"fleet": "orders-prod", "cluster_arn": "arn:aws:ecs:eu-west-1:123456789012:cluster/main", "service_name": "worker",
@@ -57,7 +57,7 @@ func TestFromZeroThroughABurstAndBack(t *testing.T) {
 	f.began = time.Now()
 	f.note("the watcher starts, and there is no worker")
 
-	f.followUntil("an alarm asks for no task", quietLimit, func() bool { return f.actions > 0 })
+	f.followUntil("CloudWatch has a size", quietLimit, func() bool { return f.sized })
 	require.Zero(t, f.peak, "an empty queue woke the fleet")
 
 	random, lengths := rand.New(rand.NewPCG(1, 2)), make([]time.Duration, burstJobs)
@@ -103,8 +103,21 @@ type follower struct {
 	cloud   *cloudwatchtest.Server
 	workers *service
 
-	began         time.Time
-	actions, peak int
+	began time.Time
+	peak  int
+	sized bool
+	// tasksRan has the minutes in which the service had a task.
+	tasksRan map[time.Time]bool
+}
+
+// statistic adds ECS's own sample of a task to what the fake was sent. It comes a minute after its period.
+func (f *follower) statistic(query cloudwatchtest.Query) (value float64, present bool) {
+	if query.Namespace == "AWS/ECS" {
+		return 1, f.tasksRan[query.Start.UTC()] && time.Since(query.Start) >= query.Period+time.Minute
+	}
+	value, present = f.cloud.Statistic(query)
+	f.sized = f.sized || present
+	return value, present
 }
 
 func (f *follower) note(format string, args ...any) {
@@ -116,8 +129,11 @@ func (f *follower) followUntil(what string, limit time.Duration, happened func()
 		now := f.began.Add(time.Since(f.began).Truncate(evaluation) + evaluation)
 		require.True(f.t, now.Before(deadline), "waited %s until %s", limit, what)
 		time.Sleep(time.Until(now))
+		if len(f.workers.tasks) > 0 {
+			f.tasksRan[now.Truncate(time.Minute).UTC()] = true
+		}
 		for _, a := range f.plan.alarms {
-			if tasks, acts := a.evaluate(f.t, f.cloud, now); acts {
+			if tasks, acts := a.evaluate(f.t, f.statistic, now); acts {
 				f.resize(a.Name, min(max(tasks, f.plan.bounds.Min), f.plan.bounds.Max))
 			}
 		}
@@ -130,5 +146,5 @@ func (f *follower) resize(alarm string, tasks int) {
 		f.note("%s: from %d tasks to %d", alarm, len(f.workers.tasks), tasks)
 	}
 	f.workers.resize(tasks)
-	f.actions, f.peak = f.actions+1, max(f.peak, tasks)
+	f.peak = max(f.peak, tasks)
 }
