@@ -23,7 +23,7 @@ figures-quick:
 # Holds the simulator to real River workers in a closed loop, and writes that table. It takes over ten minutes.
 loop:
 	@e2e/install-tools.sh postgresql
-	cd e2e && go test -count=1 -v -parallel 10 -timeout 30m ./loop -loop
+	cd e2e && go test -count=1 -v -parallel 12 -timeout 30m ./loop -loop
 
 # Runs the chart and KEDA's own scaler on Kubernetes' real controllers, and logs the table of docs/kubernetes.md.
 # It needs Linux, and takes half an hour.

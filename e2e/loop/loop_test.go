@@ -28,8 +28,9 @@ const (
 	targetWait                 = startup + 80*time.Second
 	ingestion                  = 10 * time.Second
 
-	// repeats is how often each trace runs for real.
-	repeats = 3
+	// repeats is how often each trace runs for real. River records ends in batches, so short jobs seem up to three
+	// times as long, by where in a batch a run's reads fall. A median would jump between those cases, so means are compared.
+	repeats = 6
 	// tolerance is the share of a real figure by which the simulator's may differ.
 	tolerance = 0.25
 )
@@ -113,8 +114,8 @@ func compare(t *testing.T, tr trace, measured, simulated []result) (rows string)
 		{"peak size", "%.0f", func(r result) float64 { return r.Peak }, false}, // one instance is over a quarter of a small fleet
 	} {
 		summarise := func(runs []result) (float64, string) {
-			least, median, most := spread(runs, figure.of)
-			return median, fmt.Sprintf(strings.ReplaceAll("X (X to X)", "X", figure.format), median, least, most)
+			least, mean, most := spread(runs, figure.of)
+			return mean, fmt.Sprintf(strings.ReplaceAll("X (X to X)", "X", figure.format), mean, least, most)
 		}
 		truth, truthText := summarise(measured)
 		model, modelText := summarise(simulated)

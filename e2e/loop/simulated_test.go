@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// seeds is odd, so that a median is one run's. A seed picks the alarms' phase and the instances that are stopped.
+// A seed picks the phases of the reads and the alarms, and the instances that are stopped.
 const seeds = 21
 
 // simulate runs the command once for each seed.
@@ -51,11 +51,11 @@ func (tr trace) csv() string {
 	return text.String()
 }
 
-func spread(runs []result, figure func(result) float64) (least, median, most float64) {
+func spread(runs []result, figure func(result) float64) (least, mean, most float64) {
 	values := make([]float64, len(runs))
 	for i, run := range runs {
 		values[i] = figure(run)
+		mean += values[i] / float64(len(runs))
 	}
-	slices.Sort(values)
-	return values[0], values[len(values)/2], values[len(values)-1]
+	return slices.Min(values), mean, slices.Max(values)
 }
