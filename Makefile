@@ -16,7 +16,7 @@ figures:
 	go test ./cmd/internal/simulate -run Pinned -update
 	go run ./cmd/internal/figures $(TABLES)
 
-# The same goals under the Wait policy on a fifth of the seeds, for use while tuning. It writes nothing.
+# The same goals under the Wait policy on fewer seeds, for use while tuning. It writes nothing.
 figures-quick:
 	go run ./cmd/internal/figures -quick $(or $(TABLES),random wrong hard named)
 

@@ -23,7 +23,7 @@ const manyDraws, someDraws, fewDraws, seeds, slowSeeds = 200, 40, 20, 10, 5
 
 // A lab runs each experiment once, however many figures come from it.
 type lab struct {
-	// quick runs a fifth of the seeds, and those on which the sizer may be tuned.
+	// quick runs a fifth of the seeds, but ten if there are so many, and those on which the sizer may be tuned.
 	quick   bool
 	done    map[string]runs
 	failure error
@@ -71,7 +71,7 @@ func (l *lab) run(platform simulate.Platform, s subject, edits ...edit) runs {
 	}
 	first := firstSeed
 	if l.quick {
-		first, s.count = 1, max(s.count/5, 2)
+		first, s.count = 1, max(s.count/5, min(s.count, 10))
 	}
 	key := fmt.Sprintf("%s %d %+v", s.name, s.count, configure(workload.Workload{}, 0))
 	if l.done[key] != nil {

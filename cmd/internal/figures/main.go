@@ -33,7 +33,7 @@ func sections() []section {
 
 func main() {
 	debug.SetGCPercent(800) // the runs are short of time, not of memory
-	quick := flag.Bool("quick", false, "run a fifth of the seeds, and write nothing")
+	quick := flag.Bool("quick", false, "run fewer seeds, and write nothing")
 	flag.Parse()
 	if err := run(flag.Args(), *quick); err != nil {
 		fmt.Fprintln(os.Stderr, err)
