@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/scaling/ecsprotect/ecsprotecttest"
 	"github.com/scalesignal/scalesignal/sink/sinktest"
 )
@@ -130,15 +130,6 @@ func (c *container) status() int {
 	return c.cmd.ProcessState.ExitCode()
 }
 
-// together runs cases at once, since they mostly wait.
-func together(t *testing.T, cases map[string]func(*testing.T)) {
-	var group sync.WaitGroup
-	for name, test := range cases {
-		group.Go(func() { t.Run(name, test) })
-	}
-	group.Wait()
-}
-
 func TestExecIsAGoodFirstProcess(t *testing.T) {
 	// The orphan's parent exits at once. The orphan is gone, and no zombie, once kill can no longer find it.
 	const script = `read word; printf '%s\0%s\n' "$word" "$1"; echo complaint >&2
@@ -161,7 +152,7 @@ func TestExecIsAGoodFirstProcess(t *testing.T) {
 		assert.Empty(t, rest)
 	}
 	args := []string{"sh", "-c", script, "sh", "--signal"}
-	together(t, map[string]func(*testing.T){
+	testenv.SideBySide(t, map[string]func(*testing.T){
 		"on ECS": func(t *testing.T) {
 			c := newContainer(t, args...).onECS()
 			check(t, c)
@@ -226,7 +217,7 @@ func TestExecDrains(t *testing.T) {
 		c.signal(syscall.SIGTERM)
 		assert.Zero(c.t, c.status())
 	}
-	together(t, map[string]func(*testing.T){
+	testenv.SideBySide(t, map[string]func(*testing.T){
 		"with the user's signal": func(t *testing.T) {
 			c := drain(t, "--signal", "sigusr1", "--", "sh", "-c", worker)
 			c.expect("USR1")

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,7 +68,7 @@ func TestSimulatorAgreesWithRiver(t *testing.T) {
 	if !*enabled {
 		t.Skip(`it takes over ten minutes: run "make loop"`)
 	}
-	worker, command := build(t, "e2e", "./loop/worker"), build(t, ".", "./cmd/scalesignal")
+	worker, command := testenv.Build(t, "e2e", "./loop/worker"), testenv.Build(t, ".", "./cmd/scalesignal")
 
 	all := traces()
 	measured, spans := make([][repeats]result, len(all)), make([][repeats]time.Duration, len(all))
@@ -140,13 +139,4 @@ func writeTable(t *testing.T, table string) {
 	_, after, found := strings.Cut(rest, end)
 	require.True(t, found, "%s has no place for the table: add the lines %q and %q", path, start, end)
 	require.NoError(t, os.WriteFile(path, []byte(before+start+table+end+after), 0o644))
-}
-
-func build(t *testing.T, module, pkg string) (program string) {
-	program = filepath.Join(t.TempDir(), filepath.Base(pkg))
-	cmd := exec.Command("go", "build", "-o", program, pkg)
-	cmd.Dir = filepath.Join(testenv.Root(t), module)
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return program
 }

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -80,12 +79,7 @@ func TestFromZeroThroughABurstAndBack(t *testing.T) {
 
 // startWatcher adds to the plan only what AWS would: the secret's value, credentials and CloudWatch's address.
 func startWatcher(t *testing.T, planned container, storeURL, cloudURL string) {
-	program := filepath.Join(t.TempDir(), "scalesignal")
-	build := exec.Command("go", "build", "-o", program, "./cmd/scalesignal")
-	build.Dir = testenv.Root(t)
-	output, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-
+	program := testenv.Build(t, ".", "./cmd/scalesignal")
 	environment := append(planned.environment(t, map[string]string{secretARN: storeURL}),
 		"AWS_ACCESS_KEY_ID=fake", "AWS_SECRET_ACCESS_KEY=fake", "AWS_ENDPOINT_URL="+cloudURL,
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)

@@ -17,6 +17,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/scalesignal/scalesignal/internal/testenv"
 )
 
 var traceSeed = flag.Uint64("seed", 2, "draws the jobs' lengths")
@@ -104,7 +106,7 @@ func (c *cluster) comparesWithKEDA(t *testing.T) {
 			}
 		}
 	}
-	sideBySide(t, runs)
+	testenv.SideBySide(t, runs)
 
 	var table strings.Builder
 	for _, row := range [][2]string{{untold, "scalesignal"}, {toldSlots, "scalesignal, told the slots"}, {keda, "KEDA"}, {tunedKEDA, "Tuned KEDA"}} {

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"os"
 	"os/exec"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -34,7 +33,7 @@ func TestOnKubernetes(t *testing.T) {
 	}
 	raiseLoopback(t)
 	c := startCluster(t)
-	sideBySide(t, map[string]func(*testing.T){
+	testenv.SideBySide(t, map[string]func(*testing.T){
 		"follows":        c.followsEachSize,
 		"tolerance":      c.stallsWithTheDefaultTolerance,
 		"no size":        c.holdsWithNoSize,
@@ -43,15 +42,6 @@ func TestOnKubernetes(t *testing.T) {
 		"manual":         c.sleepsAndWakesAsTheManualSays,
 		"traces":         c.comparesWithKEDA,
 	})
-}
-
-// sideBySide runs subtests at once and waits for them, whatever -parallel says. They mostly sleep.
-func sideBySide(t *testing.T, tests map[string]func(*testing.T)) {
-	var running sync.WaitGroup
-	for name, test := range tests {
-		running.Go(func() { t.Run(name, test) })
-	}
-	running.Wait()
 }
 
 func rerunOffTheNetwork(t *testing.T) {
