@@ -30,6 +30,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/monitor/ingestion/azlogs"
 
 	"github.com/scalesignal/scalesignal/core"
+	"github.com/scalesignal/scalesignal/internal/reply"
 	"github.com/scalesignal/scalesignal/sink/internal/delivery"
 )
 
@@ -82,7 +83,7 @@ func New(credential azcore.TokenCredential, config Config) (*Sink, error) {
 	if options.Transport == nil {
 		options.Transport = newHTTPClient()
 	}
-	options.Transport = limitedTransport{options.Transport}
+	options.Transport = reply.Client{Next: options.Transport}
 	client, err := azlogs.NewClient(config.Endpoint, markedCredential{credential}, &options)
 	if err != nil {
 		return nil, fmt.Errorf("azure: check Config.ClientOptions.Cloud: %w", err)

@@ -29,6 +29,7 @@ type client struct {
 func newClient(config aws.Config, namespace string) *client {
 	sdk := cloudwatch.NewFromConfig(config, func(o *cloudwatch.Options) {
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.HTTPClient = reply.Client{Next: o.HTTPClient}
 		// The SDK's documented default, which a hand-built aws.Config lacks.
 		o.RequestMinCompressSizeBytes = cmp.Or(o.RequestMinCompressSizeBytes, 10240)
 	})
@@ -109,7 +110,6 @@ func (a *attempt) Do(request *http.Request) (*http.Response, error) {
 	})))
 	if err == nil {
 		a.status = response.StatusCode
-		reply.Limit(response)
 	}
 	return response, err
 }

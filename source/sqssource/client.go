@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +32,7 @@ func newClient(config aws.Config) *client {
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 2, 100*time.Millisecond, ratelimit.None
 		})
-		o.HTTPClient = limitedClient{o.HTTPClient}
+		o.HTTPClient = reply.Client{Next: o.HTTPClient}
 	})}
 }
 
@@ -93,14 +92,4 @@ func explain(err error, permission string) error {
 		fix = "SQS is busy or failing, and the next read tries again"
 	}
 	return fmt.Errorf("SQS answered %.100s: %s", code, fix)
-}
-
-type limitedClient struct{ sqs.HTTPClient }
-
-func (c limitedClient) Do(request *http.Request) (*http.Response, error) {
-	response, err := c.HTTPClient.Do(request)
-	if err == nil {
-		reply.Limit(response)
-	}
-	return response, err
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/scalesignal/scalesignal/core"
 	"github.com/scalesignal/scalesignal/core/coretest"
+	"github.com/scalesignal/scalesignal/internal/reply"
 	"github.com/scalesignal/scalesignal/internal/testenv"
 	"github.com/scalesignal/scalesignal/source/sqssource"
 )
@@ -34,7 +35,9 @@ type sqsStore struct {
 
 func openSQS(t *testing.T, endpoint, suffix string, queues ...string) *sqsStore {
 	config := aws.Config{Region: "eu-west-1", BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
-	s := &sqsStore{config: config, client: sqs.NewFromConfig(config), suffix: suffix, urls: map[string]*string{}}
+	// A retry after a lost reply would send or take a second message.
+	client := sqs.NewFromConfig(config, func(o *sqs.Options) { o.HTTPClient, o.Retryer = reply.Client{Next: o.HTTPClient}, aws.NopRetryer{} })
+	s := &sqsStore{config: config, client: client, suffix: suffix, urls: map[string]*string{}}
 	attributes := map[string]string{"VisibilityTimeout": "3600"}
 	if suffix == fifo {
 		attributes["FifoQueue"] = "true"

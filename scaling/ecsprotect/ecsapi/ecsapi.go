@@ -25,6 +25,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/scalesignal/scalesignal/internal/ecsagent"
+	"github.com/scalesignal/scalesignal/internal/reply"
 	"github.com/scalesignal/scalesignal/internal/surplus"
 )
 
@@ -107,8 +108,11 @@ func (r *Reader) findService(ctx context.Context, task metadata) error {
 	if err != nil {
 		return fmt.Errorf("loading the AWS configuration: %w", err)
 	}
-	// The caller looks again later. Retries would multiply the calls of a fleet that is throttled.
-	client := ecs.NewFromConfig(config, func(o *ecs.Options) { o.Region, o.Retryer, o.RetryMaxAttempts = parsed.Region, aws.NopRetryer{}, 0 })
+	client := ecs.NewFromConfig(config, func(o *ecs.Options) {
+		o.Region, o.HTTPClient = parsed.Region, reply.Client{Next: o.HTTPClient}
+		// The caller looks again later. Retries would multiply the calls of a fleet that is throttled.
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+	})
 	described, err := client.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &task.Cluster, Tasks: []string{task.TaskARN}})
 	if err != nil {
 		return withFix(err)
