@@ -84,7 +84,7 @@ func (o *simulateOptions) addFlags(command *cobra.Command) {
 	flags.IntVar(&c.FetchPauseMillis, "fetch-pause-ms", 0, "how long a worker pauses after each fetch; River's default is 100")
 	flags.StringVar(&o.source, "source", "", "model a watcher that reads this kind of store, and knows only what it tells")
 	flags.StringSliceVar(&o.tells, "store-tells", nil, "the store tells any of workers, slots, lengths (of recent jobs) and due (scheduled jobs)")
-	flags.IntVar(&c.ClaimLagSeconds, "claim-lag-seconds", 0, "how long the store takes to count a job as running")
+	flags.IntVar(&c.HeartbeatSeconds, "heartbeat-seconds", 0, "how often workers report their running and ended jobs to the store")
 	flags.BoolVar(&c.NoAges, "no-ages", false, "the store cannot tell how long jobs have waited")
 	flags.BoolVar(&c.NoEnded, "no-ended", false, "the store cannot count ended jobs")
 	flags.IntVar(&c.MaxQueued, "max-queued", 0, "the store stops counting a queue at this many jobs")

@@ -37,7 +37,7 @@ func (o *simulateOptions) readRecording(command *cobra.Command) (err error) {
 		return fmt.Errorf("%s: %w", o.name, err)
 	}
 	store := o.replay.Store
-	store.ClaimLagSeconds = modelledStores(1)[o.replay.Settings.Source].ClaimLagSeconds // which counts cannot show
+	store.HeartbeatSeconds = modelledStores(1)[o.replay.Settings.Source].HeartbeatSeconds // which counts cannot show
 	if o.source != "" {
 		store = modelledStores(len(o.replay.QueueNames()))[o.source]
 	}

@@ -23,7 +23,7 @@ func modelledStores(queues int) map[string]simulate.Store {
 		"redis-list":   {NoAges: true, NoEnded: true},
 		"redis-stream": {},
 		"river":        {TellsLengths: true, TellsDue: true},
-		"sidekiq":      {NoEnded: several, TellsWorkers: true, TellsSlots: true, TellsDue: true, ClaimLagSeconds: 5},
+		"sidekiq":      {NoEnded: several, TellsWorkers: true, TellsSlots: true, TellsDue: true, HeartbeatSeconds: 10},
 		"sql":          {NoAges: true, NoEnded: true},
 		"sqs":          {NoAges: true, NoEnded: true},
 	}
@@ -53,8 +53,8 @@ func (o *simulateOptions) setStore(store simulate.Store, given func(flag string)
 	if given("max-queued") {
 		store.MaxQueued = flags.MaxQueued
 	}
-	if given("claim-lag-seconds") {
-		store.ClaimLagSeconds = flags.ClaimLagSeconds
+	if given("heartbeat-seconds") {
+		store.HeartbeatSeconds = flags.HeartbeatSeconds
 	}
 	if tells := func(fact string) bool { return slices.Contains(o.tells, fact) }; given("store-tells") {
 		store.TellsWorkers, store.TellsSlots, store.TellsLengths, store.TellsDue = tells("workers"), tells("slots"), tells("lengths"), tells("due")

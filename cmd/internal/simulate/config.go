@@ -64,8 +64,8 @@ type Store struct {
 	TellsSlots   bool `json:"tells_slots,omitempty"`
 	TellsLengths bool `json:"tells_lengths,omitempty"`
 	TellsDue     bool `json:"tells_due,omitempty"`
-	// ClaimLagSeconds is how long a job that was just taken is in neither count, as until Sidekiq's next heartbeat.
-	ClaimLagSeconds int `json:"claim_lag_seconds,omitempty"`
+	// HeartbeatSeconds is how often each worker reports its running and ended jobs, as Sidekiq's do. At 0 the store sees them at once.
+	HeartbeatSeconds int `json:"heartbeat_seconds,omitempty"`
 }
 
 // Assumptions are the parts of the model that the platforms' documents leave open.

@@ -18,9 +18,10 @@ func (s *simulation) depths() ([]core.QueueDepth, error) {
 	}
 	depths := make([]core.QueueDepth, len(s.store.queues))
 	for i, q := range s.store.queues {
+		unreported := s.unreported(q)
 		depth := core.QueueDepth{
-			Queue: q.name, Pool: q.pool.name, Queued: int64(q.queued()), Running: int64(q.running - s.unseenClaims(q)),
-			OldestQueued: s.store.oldest(q), Ended: int64(q.ended), Workers: int64(s.count(takesJobs)), JobDuration: q.lengths.mean(),
+			Queue: q.name, Pool: q.pool.name, Queued: int64(q.queued()), Running: int64(q.running - unreported.started + unreported.ended),
+			OldestQueued: s.store.oldest(q), Ended: int64(q.ended - unreported.ended), Workers: int64(s.count(takesJobs)), JobDuration: q.lengths.mean(),
 		}
 		if depth.Slots = depth.Workers * int64(q.pool.slots); s.store.TellsDue {
 			depth.Due = q.due(s.clock.now())
@@ -65,21 +66,6 @@ func (s Store) tell(depth core.QueueDepth) core.QueueDepth {
 		depth.Queued, depth.QueuedCapped = limit, true
 	}
 	return depth
-}
-
-// unseenClaims counts the running jobs that were taken too lately for the store to know.
-func (s *simulation) unseenClaims(q *queue) (n int) {
-	if s.store.ClaimLagSeconds == 0 {
-		return 0
-	}
-	for _, in := range s.instances {
-		for _, a := range in.attempts {
-			if a.job.queue == q && s.clock.now()-a.began < seconds(s.store.ClaimLagSeconds) {
-				n++
-			}
-		}
-	}
-	return n
 }
 
 // due rounds the scheduled jobs' times up to ten seconds, as a source may.

@@ -31,6 +31,7 @@ type instance struct {
 	exec     *wrapper
 	// nextBatch is when it next writes down its ended jobs, if it batches them.
 	nextBatch time.Duration
+	sinceBeat map[*queue]tally // nil without heartbeats
 }
 
 func (s *simulation) count(matches func(*instance) bool) (n int) {
@@ -104,6 +105,7 @@ func (s *simulation) launch(startup time.Duration) {
 			in.lanes = append(in.lanes, &lane{instance: in, pool: p})
 		}
 		in.phase = serving
+		s.startHeartbeats(in)
 		s.protect(in)
 		s.poll(in)
 	})

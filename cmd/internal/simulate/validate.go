@@ -58,7 +58,7 @@ func (c Config) Validate() error {
 	check(!c.Drains || c.Platform == Kubernetes, "drains", c.Drains, "use it with --platform kubernetes, or --exec on ecs")
 	check(c.Watcher || c.Platform != Kubernetes, "platform", c.Platform, "the chart follows a watcher's size, so leave out --policy demand, --baseline and --watcher=false")
 
-	between("claim-lag-seconds", c.ClaimLagSeconds, 0, 3600)
+	between("heartbeat-seconds", c.HeartbeatSeconds, 0, 3600)
 	between("max-queued", c.MaxQueued, 0, 1e9)
 	between("fetch-pause-ms", c.FetchPauseMillis, 0, 60_000)
 	between("landing-seconds", c.LandingSeconds, 0, 60)

@@ -123,6 +123,7 @@ func (s *simulation) claim(l *lane) bool {
 	a := s.newAttempt()
 	a.job, a.lane, a.began, a.run, a.leave = j, l, s.clock.now(), in.begin(j), leave
 	in.attempts = append(in.attempts, a)
+	in.tally(j.queue, tally{started: 1})
 	l.busy++
 	s.addWork(1)
 	if s.crashing {
@@ -152,6 +153,7 @@ func (s *simulation) finish(a *attempt) {
 	a.run.End(core.OutcomeCompleted)
 	a.leave()
 	s.complete(in, a.job)
+	in.tally(a.job.queue, tally{ended: 1})
 	l.busy--
 	s.addWork(-1)
 	a.job.queue.lengths.add(s.clock.now() - a.began)
