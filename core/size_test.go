@@ -123,6 +123,22 @@ func TestAContradictedSettingIsLoggedOnceWithBothValues(t *testing.T) {
 	assert.Equal(t, core.Estimate{Value: 5, From: "store"}, size.Queues[0].Slots)
 }
 
+func TestAWorkerFindsItsOwnSlotsUnlessItIsDraining(t *testing.T) {
+	for draining, slots := range map[bool]float64{false: 2, true: 4} {
+		r := newSizedRig(t, core.Config{})
+		r.pass(10 * time.Minute)
+		r.worker.SetDraining(draining)
+		r.worker.Begin(core.Job{})
+		r.worker.Begin(core.Job{})
+		for ended := range int64(6) {
+			r.store.Set(core.QueueDepth{Queue: "a", Queued: 900 - ended, Running: 40, OldestQueued: time.Minute, Ended: ended, EndedKnown: true})
+			r.pass(10 * time.Second)
+		}
+		size, _ := r.Size()
+		assert.Equal(t, core.Estimate{Value: slots, From: "worker"}, size.Queues[0].Slots)
+	}
+}
+
 // waitInDo fills the rig's four slots, and has so many more jobs wait for one.
 func (r sizedRig) waitInDo(jobs int) {
 	var group sync.WaitGroup

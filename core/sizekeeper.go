@@ -109,6 +109,9 @@ func (k *sizeKeeper) newRead(at time.Time, depths []QueueDepth) sizer.Read {
 		OwnWork: load.Busy+load.Waiting+load.Leases > 0 || all.Jobs > k.ownJobs,
 		Unheard: k.config.Sizing.Shadow || pushErrors > k.pushErrors,
 	}
+	if load.Limit == k.config.Sizing.Slots && !load.Draining {
+		read.OwnRunning = float64(load.Busy)
+	}
 	k.ownJobs, k.pushErrors = all.Jobs, pushErrors
 
 	// Jobs that a worker has claimed and not begun wait for a slot as much as those in the store. Its own share stands for the fleet's.

@@ -135,6 +135,8 @@ type queueEstimate struct {
 	// job is the mean length of late, longRunJob that over hours, and runningAge the mean age of the running jobs.
 	job                    Estimate
 	longRunJob, runningAge float64
+	// foundedJob is the part of job that is stated or well measured. Only so many witnesses speak for the rest.
+	foundedJob, witnesses float64
 	// overstated says that this read has shown the length which was believed to be far too long.
 	overstated bool
 	// recent and lasting are rates a second: of late, and over long enough to tell a load from a batch.
@@ -148,6 +150,8 @@ type queueEstimate struct {
 }
 
 func inBacklog(q queueEstimate) bool { return q.backlog }
+
+func isOverstated(q queueEstimate) bool { return q.overstated }
 
 func isLate(q queueEstimate) bool { return q.backlog && q.wait > q.target }
 

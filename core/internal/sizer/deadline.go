@@ -37,8 +37,8 @@ func newSupply(f fleetEstimate, p poolEstimate, q queueEstimate, share, lead flo
 		now: f.at, working: q.running - q.blocked, age: q.runningAge,
 		lead: lead, lag: settings.PlatformHold, secondStart: variedJobs,
 	}
-	if s.pace = math.Inf(1); isLate(q) && q.counted { // they have not done what was expected of them
-		s.pace = q.recent.ended
+	if s.pace = math.Inf(1); isLate(q) && q.counted { // they have not done what was expected of them, but some have only just begun
+		s.pace = q.recent.ended * max(q.running/max(q.recent.busy, 1), 1)
 	}
 	counted := p.running
 	if p.pause != 0 { // the running jobs do not show the slots at work

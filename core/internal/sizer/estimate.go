@@ -49,12 +49,15 @@ func (e *estimator) estimate(read Read) fleetEstimate {
 	count := e.instances.headcount(f.at, workers, counted, e.draining())
 	for _, p := range pools {
 		probed := f.followed && p.probe(f.at, e.instances.asks.latest().value)
+		if len(pools) == 1 { // a worker does not count its running jobs by queue
+			p.own.note(read.OwnRunning, p.latest.full)
+		}
 		estimate := p.observe(f.at, f.interval, f.lead.Value, count)
 		estimate.revised = estimate.revised || probed
 		f.trial = f.followed && p.isDueForTrial(f.at, e.instances.asks.latest().value) || f.trial
 		f.pools = append(f.pools, estimate)
 	}
-	e.countServing(&f, pools, count, counted)
+	e.countServing(&f, pools, count)
 	e.judgeService(&f, pools, count)
 	f.asked = e.instances.asks.standing(f.at - f.lead.Value)
 	return f
@@ -158,7 +161,7 @@ func (e *estimator) draining() (seconds float64) {
 }
 
 // countServing finds the instances at work: by the store's count, from a full fleet, or else from what was asked for.
-func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcount, counted bool) {
+func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcount) {
 	filled, _ := f.filled()
 	f.serving, f.seen = max(count.likely, filled), count.most == 0 || count.likely+filled == 0
 	for i, p := range f.pools {
@@ -166,12 +169,15 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 			f.serving, f.seen = p.running/p.slots.Value, pools[i].confirmed || p.slots.From == FromWorker
 		}
 	}
-	if counted {
-		f.serving, f.seen = count.most, true
+	// A worker may be counted well before it takes a job, so starts are timed by the running jobs where those can tell.
+	atWork, shown := f.serving, f.seen
+	if count.counted {
+		f.serving, f.seen = count.likely, true
+		atWork, shown = min(atWork, count.likely), shown || f.anyPool(func(p poolEstimate) bool { return p.full && p.pause != 0 })
 	}
 
 	if f.inherited = e.instances.spokeAt > f.at; f.inherited { // the fleet is some other sizer's doing
-		if !counted {
+		if !count.counted {
 			f.serving = float64(e.settings.Min)
 			for _, p := range f.pools {
 				f.serving = max(f.serving, float64(roundUp(p.running/p.slots.Value)))
@@ -184,8 +190,8 @@ func (e *estimator) countServing(f *fleetEstimate, pools []*pool, count headcoun
 	e.instances.foundEmpty = empty || e.instances.foundEmpty && !f.inherited
 	overdue, _ := e.instances.asks.since(f.at - max(e.instances.sureStart(), longestLead))
 	f.ignored = f.followed && f.seen && ignoredFactor*f.serving+1 <= overdue
-	if f.seen {
-		e.instances.learnLead(f.at, f.interval, f.serving)
+	if shown {
+		e.instances.learnLead(f.at, f.interval, atWork)
 	} else {
 		e.instances.learnLeadFromFirstJob(f.at, f.interval, filled > 0)
 	}

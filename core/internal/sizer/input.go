@@ -44,6 +44,8 @@ type Read struct {
 	Queues []Depth
 	// OwnWork says that this process has a job or a lease, or has ended a job since the last read.
 	OwnWork bool
+	// OwnRunning is the jobs that run in this process, or 0 if it is draining or is not a whole instance.
+	OwnRunning float64
 	// Unheard says that the last size reached no platform.
 	Unheard bool
 }

@@ -97,8 +97,8 @@ func (a asks) regretted(since float64) (cuts []cut) {
 // A headcount is how many instances can be taking jobs. Most is infinite if nothing limits it.
 type headcount struct {
 	fewest, likely, most float64
-	// sure says that fewest rests on a count, or on sizes that have had time to come about.
-	sure bool
+	// counted says that the store has counted them. Sure says that, or that the sizes have had time to come about.
+	counted, sure bool
 }
 
 // instances follows what became of the sizes that were asked for.
@@ -118,6 +118,8 @@ type instances struct {
 	overdue, grewAt float64
 	serving         float64 // at the last read, or -1 if that did not show it
 
+	// counts has the instances that the store has counted of late.
+	counts peaks
 	// workersEach is the worker processes of one instance. Settled is the last size that stood, and its workers for each instance.
 	workersEach float64
 	settled     struct{ instances, workersEach float64 }
@@ -151,12 +153,13 @@ func (f *instances) sureStart() float64 {
 	return margin*f.lead().Value + alarmDelay
 }
 
-// headcount is exact where the store counts workers, and otherwise follows from the sizes asked for.
+// headcount follows from the store's count of workers, or else from the sizes asked for.
 // Draining is how long a stopped instance may go on with its jobs.
 func (f *instances) headcount(at, workers float64, counted bool, draining float64) headcount {
 	if counted {
 		f.learnWorkersEach(at, workers)
-		return headcount{workers / f.workersEach, workers / f.workersEach, workers / f.workersEach, true}
+		live := workers / f.workersEach // one that is stopping leaves the count before its jobs do
+		return headcount{fewest: live, likely: live, most: f.counts.hold(at, live, slowestStop-alarmDelay+draining), counted: true, sure: true}
 	}
 	count := headcount{most: math.Inf(1), sure: at-f.followedFrom() > f.sureStart()}
 	count.likely, _ = f.asks.since(at - f.lead().Value)
@@ -200,7 +203,7 @@ func (f *instances) learnLead(at, interval, serving float64) {
 		return at - interval/2 - asked, known && asked >= f.followedFrom() && at-asked <= max(longestLead, 2*f.settings.Startup)
 	}
 	if before >= 0 && serving > before {
-		if lead, known := waitedFor(math.Ceil((before + serving) / 2)); known && lead > 0 && serving >= before+1 {
+		if lead, known := waitedFor(math.Ceil((before + serving) / 2)); known && lead > f.quickestStart() && serving >= before+1 {
 			f.leads = append(f.leads[max(len(f.leads)-leadSamples+1, 0):], lead)
 		}
 		f.overdue, f.grewAt = 0, at
@@ -208,4 +211,12 @@ func (f *instances) learnLead(at, interval, serving float64) {
 		f.overdue = max(f.overdue, lead)
 		f.leads = slices.DeleteFunc(f.leads, func(earlier float64) bool { return earlier+alarmDelay < lead })
 	}
+}
+
+// quickestStart is the shortest lead that is believed. A worker may see instances that another sizer asked for long before it did.
+func (f *instances) quickestStart() float64 {
+	if f.settings.Watcher {
+		return 0
+	}
+	return f.settings.Startup / startupDoubt
 }

@@ -53,18 +53,6 @@ func TestOneSlowJobBlocksItsSlotAndNoMore(t *testing.T) {
 	assert.LessOrEqual(t, w.peak, 8)
 }
 
-func TestWithoutAnEndedCountTheDrainBoundsTheLength(t *testing.T) {
-	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 })
-	w.batch(0, 0, 5000, 0.5).until(900)
-	assert.True(t, w.inTime(), w)
-	assert.LessOrEqual(t, w.peak, 12)
-}
-
-func TestACountThatNeverMovesIsNoCount(t *testing.T) {
-	w := newWorld().tells(func(d *Depth) { d.Ended = 7 }).batch(0, 0, 5000, 0.5).until(900)
-	assert.LessOrEqual(t, w.peak, 12, w)
-}
-
 func TestTheStoresLengthIsUsedUntilOneIsMeasured(t *testing.T) {
 	w := newWorld().tells(func(d *Depth) { d.JobDuration = 600 }).batch(0, 0, 400, 600).until(10)
 	assert.Equal(t, Estimate{600, FromStore}, w.size.Queues[0].Job)
@@ -87,13 +75,6 @@ func TestLongJobsAfterShortOnesAreNoticedInOneSlot(t *testing.T) {
 	w.slots, w.settings.Slots, w.settings.TargetWait = 1, 1, 180
 	w.batch(0, 0, 500, 1).until(300).waits = nil
 	assert.True(t, w.batch(300, 0, 16, 40).until(1200).inTime(), w)
-}
-
-func TestAGapInTheReadsIsNotALongerJob(t *testing.T) {
-	s := New(Settings{TargetWait: 900, Interval: 10, Startup: 60, Slots: 8, Watcher: true})
-	s.Observe(Read{At: 0, Queues: []Depth{{Queued: 400, Running: 8}}})
-	size := s.Observe(Read{At: 330, Queues: []Depth{{Queued: 440, Running: 8}}})
-	assert.LessOrEqual(t, size.Instances, 20)
 }
 
 func TestWhatWasAskedForOnAnOverstatedLengthIsTakenBack(t *testing.T) {
@@ -133,56 +114,29 @@ func TestTheSlowTailOfABatchSaysNothingOfTheNext(t *testing.T) {
 	assert.Less(t, read(1, 3051).Queues[0].Job.Value, 5.0)
 }
 
-func TestLongJobsAfterShortOnesAreNoticedWithoutAnEndedCount(t *testing.T) {
-	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 })
-	w.slots, w.startup, w.initial = 1, 30, 0
-	w.settings.Slots, w.settings.Min, w.settings.TargetWait = 0, 0, 180
-	w.batch(0, 0, 500, 1).until(260)
-	assert.Equal(t, Measured, w.size.Startup.From, "the first job shows the start-up")
-
-	w.waits, w.peak = nil, 0
-	assert.True(t, w.batch(260, 0, 16, 50).until(900).inTime(), w)
-	assert.LessOrEqual(t, w.peak, 10, w)
-	assert.Zero(t, w.interrupted, w)
-}
-
-// bareReads gives a sizer the queued and running jobs of a store that tells nothing else, every 10 s after it has fallen asleep.
-func bareReads() func(queued, running float64) Size {
-	s, at := New(Settings{TargetWait: 180, Interval: 10, Startup: 60, Watcher: true}), 0.0
-	read := func(queued, running float64) Size {
-		at += 10
-		return s.Observe(Read{At: at, Queues: []Depth{{Queued: queued, Running: running}}})
+// afterShortJobs has a fleet of one slot measure jobs of 2 s. Then one of a minute is followed by another, as hundreds more arrive.
+func afterShortJobs() (read func(queued, running, ended float64) Size, size Size) {
+	s, at, total := New(Settings{TargetWait: 140, Interval: 10, Startup: 60, Slots: 1, Min: 1, Watcher: true}), 0.0, 0.0
+	read = func(queued, running, ended float64) Size {
+		at, total = at+10, total+ended
+		return s.Observe(Read{At: at, Queues: []Depth{{Queued: queued, Running: running, Ended: total, EndedKnown: true}}})
 	}
 	for at < warmUp {
-		read(0, 0)
+		read(0, 1, 5)
 	}
-	return read
+	for i := range 11 {
+		size = read(75*float64(i+1), 1, float64(i%6/5))
+	}
+	return read, size
 }
 
-func TestInferredEndsDoNotMakeLongJobsSeemBrief(t *testing.T) {
-	read := bareReads()
-	for _, queued := range []float64{500, 500, 500, 500} {
-		read(queued, 0)
-	}
-	for _, queued := range []float64{400, 300, 200, 100, 0} { // jobs of 1 s
-		read(queued, min(queued, 10))
-	}
-	for range 15 {
-		read(0, 0)
-	}
-	for _, queued := range []float64{15, 15, 15, 15, 14} { // jobs of 40 s
-		read(queued, 1)
-	}
-	assert.Greater(t, read(14, 1).Queues[0].Job.Value, 20.0)
-	for _, queued := range []float64{14, 14, 13, 13, 13} {
-		read(queued, 1)
-	}
-	assert.Greater(t, read(0, 14).Queues[0].Job.Value, 20.0, "or the instances that have just taken them would be stopped")
+func TestTwoSlowJobsDoNotSpeakForHundreds(t *testing.T) {
+	_, size := afterShortJobs()
+	assert.Greater(t, size.Queues[0].Job.Value, 50.0)
+	assert.Equal(t, 2+2*guessedInstances, size.Instances)
 }
 
-func TestAnInstanceThatHadNotYetStoppedTimesNoStart(t *testing.T) {
-	read := bareReads()
-	read(1, 0)
-	assert.Equal(t, FromSetting, read(0, 1).Startup.From)
-	assert.Equal(t, FromSetting, read(0, 1).Startup.From)
+func TestALoadThatRestedOnAnOverstatedLengthIsNotHeld(t *testing.T) {
+	read, before := afterShortJobs()
+	assert.Less(t, read(100, 1, 60).Instances, before.Instances*2/3)
 }

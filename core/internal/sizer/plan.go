@@ -49,6 +49,7 @@ func planPool(f fleetEstimate, p poolEstimate, settings *Settings) (n need) {
 		least, most := kept, kept
 		if q.backlog {
 			least, most = slotsForBacklog(q, job, f.lead.Value, newSupply(f, p, q, q.queued*q.job.Value/waitingWork, lead, settings))
+			kept, least = limitToEvidence(kept, q, p), limitToEvidence(least, q, p)
 			waited = max(waited, q.wait)
 		}
 		forecast += slotsForForecast(q, p.slotTime(q.longRunJob), f, settings.Interval, float64(f.size())*p.slots.Value-kept)
@@ -127,6 +128,12 @@ func measureBeforeBuying(n need, timeToMeasure bool, f fleetEstimate, p poolEsti
 	}
 	n.backlog = max(n.backlog, min(n.feared, limit))
 	return n
+}
+
+// limitToEvidence keeps a few slow jobs from speaking for thousands. Beyond what the founded length needs, the
+// slots at work may double, and each witness of a greater length buys as much as a guess does.
+func limitToEvidence(slots float64, q queueEstimate, p poolEstimate) float64 {
+	return min(slots, max(slots*q.foundedJob/q.job.Value, 2*q.running+max(q.witnesses, 1)*guessedInstances*p.slots.Value))
 }
 
 // slotsForForecast is for jobs that will arrive before an instance asked for at the next read is ready. It is 0 where

@@ -156,3 +156,20 @@ func TestOneLongJobGetsNoSpareInstance(t *testing.T) {
 	w.slots, w.settings.Slots, w.settings.TargetWait = 1, 1, 30
 	assert.Equal(t, 1, w.batch(0, 0, 1, 600).until(500).peak, w)
 }
+
+func TestALateFleetDoesNotGrowAgainAsItsNewInstancesBegin(t *testing.T) {
+	s, at, ended := New(Settings{TargetWait: 280, Interval: 10, Startup: 200, Slots: 8, Min: 1, Watcher: true}), 0.0, 0.0
+	read := func(queued, running, jobsEnded float64) Size {
+		at, ended = at+10, ended+jobsEnded
+		return s.Observe(Read{At: at, Queues: []Depth{{Queued: queued, Running: running, Oldest: min(queued, 400), Ended: ended, EndedKnown: true}}})
+	}
+	for at < warmUp {
+		read(0, 4, 40)
+	}
+	var asked Size
+	for i := range 22 {
+		asked = read(9000-80*float64(i), 8, 80)
+	}
+	running := 8 * float64(asked.Instances)
+	assert.LessOrEqual(t, read(7240-running, running, 80).Instances, asked.Instances*5/4)
+}

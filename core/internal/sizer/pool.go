@@ -1,7 +1,7 @@
 package sizer
 
 // A pool follows some queues that compete for the same slots. It learns how many of those one instance has:
-// from the store if that tells, upward from the running jobs (claims.go), and downward from a full fleet (slots.go).
+// from the store or the worker if those tell, upward from the running jobs (claims.go), and downward from a full fleet (slots.go).
 type pool struct {
 	settings *Settings
 	queues   []*queue
@@ -9,6 +9,7 @@ type pool struct {
 	slots    Estimate
 	pause    float64
 	latest   poolEstimate
+	own      ownSlots
 
 	// confirmed says that a full fleet has shown its slots, and exact that its instances were known then.
 	confirmed, exact bool
@@ -42,8 +43,10 @@ func (p *pool) told() (workers, slots float64, known bool) {
 // observe updates the pool's queues, and then what they show of the slots.
 func (p *pool) observe(at, interval, lead float64, count headcount) poolEstimate {
 	before := p.slots.Value
-	if _, slots, _ := p.told(); slots > 0 && count.most > 0 {
-		p.slots = Estimate{slots / count.most, FromStore}
+	if _, slots, _ := p.told(); slots > 0 && count.likely > 0 {
+		p.slots = Estimate{slots / count.likely, FromStore}
+	} else if p.own.shown {
+		p.slots = Estimate{min(p.own.most, p.stated), FromWorker}
 	}
 	claims := 0.0
 	for _, q := range p.queues {
@@ -55,7 +58,7 @@ func (p *pool) observe(at, interval, lead float64, count headcount) poolEstimate
 	waiting, moving := false, p.latest.full
 	for i, q := range p.queues {
 		was := q.latest
-		now := q.observe(at, lead, e.deadClaims > 0)
+		now := q.observe(at, lead, p.slots.Value*count.most, e.deadClaims > 0)
 		if e.deadClaims > 0 {
 			now.running *= live / claims
 			now.recent.busy = now.running

@@ -39,6 +39,10 @@ func (h *holds) shrinkWithCare(d decision, f fleetEstimate, planned need, settin
 	if f.revised() || f.trial {
 		h.steady, h.recentSteady, h.filled, h.useful = nil, nil, nil, nil
 	}
+	if f.anyQueue(isOverstated) { // instances that have yet to start are not held for a load that never was
+		h.steady.limit(f.serving)
+		h.recentSteady.limit(f.serving)
+	}
 	size, interruption := float64(f.size()), interruptionHold(f, settings)
 	least := max(
 		h.forReturningLoad(f, planned, interruption, settings),
@@ -106,7 +110,7 @@ func (h *holds) forStartingAndLate(f fleetEstimate, settings *Settings) float64 
 	fallingBehind := func(q queueEstimate) bool { return isLate(q) || q.backlog && q.waitGrew }
 	_, useful := f.filled()
 	useful = h.useful.hold(f.at, useful, countLag)
-	if f.anyQueue(func(q queueEstimate) bool { return q.overstated }) { // what was asked for on that length is taken back
+	if f.anyQueue(isOverstated) { // what was asked for on that length is taken back
 		return 0
 	}
 	if f.isStarting() && useful > f.serving || f.anyQueue(fallingBehind) && settings.PlatformHold == 0 {
@@ -148,4 +152,11 @@ type peaks []point
 func (p *peaks) hold(at, value, seconds float64) (highest float64) {
 	*p = append(slices.DeleteFunc(*p, func(old point) bool { return old.value <= value || old.at < at-seconds }), point{at, value})
 	return (*p)[0].value
+}
+
+// limit lowers the values that are held to at most so much.
+func (p peaks) limit(most float64) {
+	for i := range p {
+		p[i].value = min(p[i].value, most)
+	}
 }

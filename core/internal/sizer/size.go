@@ -112,7 +112,7 @@ func explain(f fleetEstimate, planned need, d decision, known bool, settings *Se
 		if len(f.pools) > 1 {
 			named = p.queues[0].name
 		}
-		warn(p.slots.isFact() && differs(p.stated, p.slots.Value, slotsTolerance), Warning{WrongSlots, named, p.stated, p.slots.Value})
+		warn(p.slots.From != Guessed && differs(p.stated, p.slots.Value, slotsTolerance), Warning{WrongSlots, named, p.stated, p.slots.Value})
 		warn(p.deadClaims >= 1, Warning{DeadClaims, named, p.running, p.running + p.deadClaims})
 		for _, q := range p.queues {
 			warn(q.job.isFact() && differs(settings.JobDuration, q.job.Value, jobTolerance), Warning{WrongJobDuration, q.name, settings.JobDuration, q.job.Value})
@@ -142,6 +142,9 @@ func (q queueEstimate) explain(f fleetEstimate, p poolEstimate) QueueSize {
 	size := QueueSize{
 		Name: q.name, Queued: q.queued, Running: q.running, Wait: q.wait, Target: q.target, Backlog: q.backlog, Job: q.job, Slots: p.slots,
 		Arrivals: Estimate{q.recent.arrived, rates}, Throughput: Estimate{q.recent.ended, rates}, Forecast: Estimate{0, Unknown},
+	}
+	if q.foundedJob == 0 && q.job.From == Measured { // on a few jobs, or on ends that were inferred
+		size.Job.From = Guessed
 	}
 	for _, b := range q.upcoming {
 		if b.at <= f.at+f.lead.Value {

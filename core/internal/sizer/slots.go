@@ -77,14 +77,14 @@ func (p *pool) confirm(running, interval float64, count headcount) {
 		return
 	}
 	p.confirmed, p.exact = true, count.fewest == count.most || bound == p.slots.Value && (p.exact || bound == p.stated)
-	if lower || p.slots.From != FromWorker {
+	if lower && !p.own.shown || p.slots.From != FromWorker {
 		p.slots = Estimate{within(p.slots.Value, running/max(count.most, count.fewest), bound), Measured}
 	}
 }
 
 // isIgnored says that the instances asked for did not come: the full fleet runs the jobs of a smaller, whole number of them.
 func (p *pool) isIgnored(running float64, count headcount) bool {
-	return p.exact && running > 0 && math.Mod(running, p.slots.Value) == 0 && running < p.slots.Value*count.fewest/platformRounding
+	return !count.counted && p.exact && running > 0 && math.Mod(running, p.slots.Value) == 0 && running < p.slots.Value*count.fewest/platformRounding
 }
 
 // stopSearching takes a single read in which jobs wait. That is too little to lower the slots, but enough not to look for more.

@@ -218,3 +218,104 @@ func TestInstancesThatHaveJustStartedAreNotTakenForIdleOnes(t *testing.T) {
 	asked := w.peakUntil(80)
 	assert.Equal(t, asked, w.peakUntil(400), w)
 }
+
+func TestAWorkerThatConnectsLongBeforeItsFirstJobIsTimedByThatJob(t *testing.T) {
+	for _, tellsSlots := range []bool{false, true} {
+		w := newWorld().steady(4, 5).batch(0, 0, 3000, 5).batch(1200, 0, 3000, 5)
+		w.tells(func(d *Depth) {
+			if d.Workers, d.WorkersKnown = float64(len(w.workers)), true; tellsSlots {
+				d.Slots = 8 * d.Workers
+			}
+		})
+		assert.InDelta(t, 60, w.until(2400).size.Startup.Value, 10)
+		assert.LessOrEqual(t, w.p95(), w.settings.TargetWait)
+	}
+}
+
+// countedReads gives a sizer a backlog of jobs of 20 s every 10 s, from a store that counts workers and not their slots.
+func countedReads(stated float64) func(workers, running float64) Size {
+	s, at, ended := New(Settings{TargetWait: 3600, Interval: 10, Startup: 60, Slots: stated, Min: 1, Watcher: true}), 0.0, 0.0
+	return func(workers, running float64) Size {
+		at, ended = at+10, ended+running/2
+		return s.Observe(Read{At: at, Queues: []Depth{{
+			Queued: 9000 - ended, Running: running, Oldest: at + 10, Ended: ended, EndedKnown: true, Workers: workers, WorkersKnown: true,
+		}}})
+	}
+}
+
+func TestTheJobsOfStoppingWorkersAreNotMoreSlots(t *testing.T) {
+	read := countedReads(4)
+	for range 10 {
+		read(10, 40)
+	}
+	for _, running := range []float64{40, 32, 24, 20} {
+		size := read(5, running)
+		assert.Equal(t, 4.0, size.Queues[0].Slots.Value)
+		assert.Equal(t, running, size.Queues[0].Running, "nor are they dead workers'")
+	}
+}
+
+func TestCountedWorkersAreNeverTakenForInstancesThatDidNotCome(t *testing.T) {
+	read, size := countedReads(8), Size{}
+	for range 10 {
+		read(4, 32)
+	}
+	for range 30 { // a deployment has halved the slots
+		size = read(4, 16)
+	}
+	assert.Equal(t, 4.0, size.Queues[0].Slots.Value)
+}
+
+// workerReads gives a worker's sizer a backlog of jobs of 20 s every 10 s. It is told of 8 slots and a start-up of 240 s.
+func workerReads() func(running, own float64) Size {
+	s, at, ended := New(Settings{TargetWait: 320, Interval: 10, Startup: 240, Slots: 8, Min: 1}), 0.0, 0.0
+	return func(running, own float64) Size {
+		at, ended = at+10, ended+running/2
+		return s.Observe(Read{At: at, OwnRunning: own, Queues: []Depth{{Queued: 9000 - ended, Running: running, Oldest: at + 10, Ended: ended, EndedKnown: true}}})
+	}
+}
+
+func TestAWorkerSeesItsOwnSlots(t *testing.T) {
+	read, size := workerReads(), Size{}
+	for range 6 {
+		size = read(40, 2)
+	}
+	assert.Equal(t, Estimate{2, FromWorker}, size.Queues[0].Slots)
+	assert.Contains(t, size.Warnings, Warning{WrongSlots, "", 8, 2})
+	assert.Equal(t, 5.0, read(100, 5).Queues[0].Slots.Value, "it had more after all")
+}
+
+func TestAWorkerKeepsItsSlotsUntilItStandsAtItsMost(t *testing.T) {
+	for _, own := range [][]float64{{8, 2, 2, 2, 2, 2, 2, 2}, {1, 2, 1, 2, 1, 2, 1, 2}} {
+		read := workerReads()
+		for _, jobs := range own {
+			assert.Equal(t, 8.0, read(40, jobs).Queues[0].Slots.Value)
+		}
+	}
+}
+
+func TestAWorkerThatHasSeenItsSlotsLearnsNoneFromTheFleet(t *testing.T) {
+	read := workerReads()
+	for range 2 * fewReads {
+		read(13, 8)
+	}
+	for range 120 { // the instances that it asks for never come
+		assert.Equal(t, 8.0, read(13, 8).Queues[0].Slots.Value)
+	}
+}
+
+func TestAWorkerDoesNotTimeTheInstancesThatAnotherAskedFor(t *testing.T) {
+	read, size := workerReads(), Size{}
+	for !size.Known {
+		size = read(40, 8)
+	}
+	read(40, 8)
+	read(80, 8)
+	assert.Equal(t, Estimate{240, FromSetting}, read(80, 8).Startup)
+}
+
+func TestCountedWorkersTimeTheStartupOfBriefJobs(t *testing.T) {
+	w := newWorld().countingWorkers(1).tells(func(d *Depth) { d.Running = 0 }).batch(0, 0, 6000, 1)
+	w.startup = 30
+	assert.InDelta(t, 30, w.until(300).size.Startup.Value, 10)
+}

@@ -1,0 +1,72 @@
+package sizer
+
+import "math"
+
+const (
+	// boundLife is how long the lowest bound stands against higher ones, which arrivals make looser.
+	boundLife = 2 * 3600
+	// drainJobs is the fewest jobs that give a bound.
+	drainJobs = 2 * blockJobs
+	// stillReads is how many reads in a row must find the counts unchanged. One often does by chance, as arrivals match the ends.
+	stillReads = 3
+)
+
+// inferEnds stands in for a store that counts no ended jobs. It returns those of the interval that ends with a read.
+func (q *queue) inferEnds(at float64, now Depth, busy, room float64) float64 {
+	before := q.before
+	lost, most := before.jobs()-now.jobs(), max(before.Running, now.Running)
+	if now.Queued == 0 { // instances may have started and emptied it between two reads
+		most = max(most, room)
+	}
+	q.lengths.drain.note(at, before, Work{lost, most * (at - q.at)})
+
+	usual, _ := q.usualJob()
+	q.standstill.note(now, lost, q.latest.job.Value > usual.Value, q.lengths.slow.ended.Jobs > 0)
+	switch {
+	case usual.From == Unknown || q.standstill.reads > 0:
+		return max(lost, 0)
+	case q.standstill.slow:
+		return max(lost, busy/q.latest.job.Value)
+	}
+	return max(lost, busy/max(usual.Value, shortestJob))
+}
+
+// A drainBound limits a job's length by a backlog that shrinks. At least as many jobs ended as the queue lost.
+// All but those that already ran had their whole time since, so one took at most the busy time over their number.
+type drainBound struct {
+	// drained is the present drain, if draining. Lowest is the one that gave the lowest bound, at a time.
+	drained, lowest Work
+	draining        bool
+	at              float64
+}
+
+func (b *drainBound) note(at float64, before Depth, lost Work) {
+	if !b.draining {
+		b.drained = Work{Jobs: -before.Running}
+	}
+	b.drained, b.draining = b.drained.plus(lost), before.Queued > 0 && lost.Jobs > 0 && !math.IsInf(lost.Seconds, 1)
+	if !b.draining || b.drained.Jobs < drainJobs {
+		return
+	}
+	// Without the margin, the lowest would be that of the luckiest few jobs.
+	found := Work{b.drained.Jobs, b.drained.Seconds * (1 + standardErrors/math.Sqrt(b.drained.Jobs))}
+	if b.lowest.Jobs == 0 || found.mean() < b.lowest.mean() || at-b.at > boundLife {
+		b.lowest, b.at = found, at
+	}
+}
+
+// A standstill is a backlog whose counts do not move. Nothing else shows that the same jobs are still running.
+type standstill struct {
+	reads int
+	// slow says that the running jobs' ages are to be believed.
+	slow bool
+}
+
+// note believes the ages for as long as they make jobs longer than usual. Until a slow job has been
+// seen to end, a move by more than the running jobs shows the standstill to have been chance.
+func (s *standstill) note(now Depth, lost float64, longer, slowEnded bool) {
+	if s.reads++; lost != 0 || now.Queued == 0 || now.Capped {
+		s.reads = 0
+	}
+	s.slow = s.reads >= stillReads || s.slow && (s.reads > 0 || longer && (slowEnded || math.Abs(lost) <= now.Running))
+}
