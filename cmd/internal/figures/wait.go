@@ -24,6 +24,7 @@ func losing(c *simulate.Config)    { c.LostPushes = 0.05 }
 func slowStart(c *simulate.Config) { c.StartupSeconds = 300 }
 
 func target(seconds float64) edit { return func(c *simulate.Config) { c.TargetWaitSeconds = seconds } }
+func stating(slots int) edit      { return func(c *simulate.Config) { c.SlotsPerInstance = slots } }
 func peer(p simulate.Peer) edit   { return func(c *simulate.Config) { *c = c.Beside(p) } }
 
 func (l *lab) wait(p platform, s subject, edits ...edit) runs {
@@ -66,6 +67,7 @@ func randomTable(l *lab) table {
 	}
 	noDearer("ECS, 100 ms fetch pauses", l.wait(simulate.ECS, draws, pausing), earlierPausingCost)
 	noDearer("ECS, no ages or ended counts", l.wait(simulate.ECS, draws, bareStore), earlierBareCost)
+	add("The same, with slots not stated", "", l.wait(simulate.ECS, draws, bareStore, stating(0)), none)
 	plain := l.wait(simulate.ECS, some)
 	add("ECS, the first 40 draws", "", plain, none)
 	noDearer("The same, with no watcher", l.wait(simulate.ECS, some, embedded), earlierEmbeddedCost)
@@ -75,8 +77,8 @@ func randomTable(l *lab) table {
 
 func wrongTable(l *lab) table {
 	t := table{labels: []string{"What is wrong"}, columns: []string{"Cost over that with true settings", "Jobs late, %", "Tuned KEDA's cost, over ours"}}
-	add := func(name string, s subject, wrong edit) {
-		r, told := l.wait(simulate.ECS, s, wrong), l.wait(simulate.ECS, s)
+	add := func(name string, s subject, wrong edit, setUp ...edit) {
+		r, told := l.wait(simulate.ECS, s, append(setUp, wrong)...), l.wait(simulate.ECS, s, setUp...)
 		t.rows = append(t.rows, row{[]string{name}, []cell{
 			atMost(r.mean(cost)/told.mean(cost), 1.2), atMost(r.average(percentLate), 3),
 			number(l.wait(simulate.ECS, s, peer(simulate.TunedKEDA)).mean(cost) / r.mean(cost)),
@@ -86,9 +88,10 @@ func wrongTable(l *lab) table {
 		return probe(fmt.Sprint(given), func(g workload.Generator) workload.Workload { return g.Random(given) }).on(someDraws)
 	}
 	for _, slots := range []int{1, 2, 25} {
-		add(fmt.Sprintf("Slots: %d, stated as 8", slots), drawn(workload.Fleet{Slots: slots}), func(c *simulate.Config) { c.SlotsPerInstance = 8 })
-		add(fmt.Sprintf("Slots: %d, not stated", slots), drawn(workload.Fleet{Slots: slots}), func(c *simulate.Config) { c.SlotsPerInstance = 0 })
+		add(fmt.Sprintf("Slots: %d, stated as 8", slots), drawn(workload.Fleet{Slots: slots}), stating(8))
+		add(fmt.Sprintf("Slots: %d, not stated", slots), drawn(workload.Fleet{Slots: slots}), stating(0))
 	}
+	add("Slots: 2, stated as 8, no watcher", drawn(workload.Fleet{Slots: 2}), stating(8), embedded)
 	add("A start-up of 240 s, stated as 60", drawn(workload.Fleet{StartupSeconds: 240}), func(c *simulate.Config) { c.TrueStartupSeconds, c.StartupSeconds = 240, 60 })
 	for _, stated := range []float64{0.5, 50} { // in batches, since a fleet at work has measured its jobs before it may speak
 		add(fmt.Sprintf("Jobs of 5 s, stated as %g s", stated), batch(workload.Batch{Jobs: 2000, Duration: 5 * time.Second, Every: 10 * time.Minute, Repeats: 2}),
@@ -171,9 +174,10 @@ func namedTable(l *lab) table {
 	add("`steady`", scenario("steady"), costing, figure{"Direction changes an hour", "", changesAnHour, unbounded, unbounded})
 	add("22,000 jobs of 40 ms", batch(workload.Batch{Jobs: 22_000, Duration: 40 * time.Millisecond}), figure{"Instances", "3", peak, 3, 3})
 
-	plain, drained := l.wait(simulate.ECS, scenario("10min")), l.wait(simulate.ECS, scenario("10min"), draining)
+	long := scenario("10min").on(manyDraws) // one seed's ratio is anywhere from 1 to 1.5
+	plain, drained := l.wait(simulate.ECS, long), l.wait(simulate.ECS, long, draining)
 	t.rows = append(t.rows,
 		row{[]string{"`10min`, under `exec`", "Jobs interrupted, worst seed", "0"}, []cell{atMost(drained.worst(interrupted), 0), {}, {}, {}}},
-		row{[]string{"", "Cost", "1.1 of that without"}, []cell{atMost(drained.median(cost), 1.1*plain.median(cost)), {}, {}, {}}})
+		row{[]string{"", "Cost over that without, mean of 200 seeds", "1.1"}, []cell{atMost(drained.mean(cost)/plain.mean(cost), 1.1), {}, {}, {}}})
 	return t
 }
