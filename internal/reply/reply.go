@@ -17,6 +17,7 @@ type Doer interface {
 // A Client ends each reply after MaxBytes. An SDK's middleware could not, since the SDK downloads an error whole first.
 type Client struct{ Next Doer }
 
+// Do sends a request through Next.
 func (c Client) Do(request *http.Request) (*http.Response, error) {
 	// The AWS SDK closes a request's body as the reply begins, and its WriteTo then fails. If net/http has yet to
 	// check for the body's end, it drops the connection and the reply with it. Read gives the end that it expects.

@@ -25,7 +25,7 @@ func TestALateCheckForTheEndOfARequestDoesNotFail(t *testing.T) {
 	require.NoError(t, err)
 	request.ContentLength = int64(len("a request"))
 
-	_, _, err = smithyhttp.NewClientHandler(reply.Client{Next: quick}).Handle(t.Context(), request)
+	_, _, err = smithyhttp.NewClientHandlerWithOptions(reply.Client{Next: quick}).Handle(t.Context(), request)
 	require.NoError(t, err)
 
 	// This is how net/http checks, on a goroutine that a busy machine may run after the reply has come.

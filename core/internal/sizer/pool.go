@@ -58,7 +58,7 @@ func (p *pool) observe(at, interval, lead float64, count headcount) poolEstimate
 	waiting, moving := false, p.latest.full
 	for i, q := range p.queues {
 		was := q.latest
-		now := q.observe(at, lead, p.slots.Value*count.most, e.deadClaims > 0)
+		now := q.observe(at, lead, e.deadClaims > 0)
 		if e.deadClaims > 0 {
 			now.running *= live / claims
 			now.recent.busy = now.running

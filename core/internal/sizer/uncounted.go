@@ -12,13 +12,10 @@ const (
 )
 
 // inferEnds stands in for a store that counts no ended jobs. It returns those of the interval that ends with a read.
-func (q *queue) inferEnds(at float64, now Depth, busy, room float64) float64 {
+func (q *queue) inferEnds(at float64, now Depth, busy float64) float64 {
 	before := q.before
-	lost, most := before.jobs()-now.jobs(), max(before.Running, now.Running)
-	if now.Queued == 0 { // instances may have started and emptied it between two reads
-		most = max(most, room)
-	}
-	q.lengths.drain.note(at, before, Work{lost, most * (at - q.at)})
+	lost := before.jobs() - now.jobs()
+	q.lengths.drain.note(at, before, Work{lost, max(before.Running, now.Running) * (at - q.at)})
 
 	usual, _ := q.usualJob()
 	q.standstill.note(now, lost, q.latest.job.Value > usual.Value, q.lengths.slow.ended.Jobs > 0)
@@ -34,25 +31,41 @@ func (q *queue) inferEnds(at float64, now Depth, busy, room float64) float64 {
 // A drainBound limits a job's length by a backlog that shrinks. At least as many jobs ended as the queue lost.
 // All but those that already ran had their whole time since, so one took at most the busy time over their number.
 type drainBound struct {
-	// drained is the present drain, if draining. Lowest is the one that gave the lowest bound, at a time.
-	drained, lowest Work
-	draining        bool
-	at              float64
+	drain    drain
+	draining bool
+	// lowest is the drain that gave the lowest bound, at a time.
+	lowest Work
+	at     float64
 }
 
 func (b *drainBound) note(at float64, before Depth, lost Work) {
 	if !b.draining {
-		b.drained = Work{Jobs: -before.Running}
+		b.drain = drain{Work: Work{Jobs: -before.Running}}
 	}
-	b.drained, b.draining = b.drained.plus(lost), before.Queued > 0 && lost.Jobs > 0 && !math.IsInf(lost.Seconds, 1)
-	if !b.draining || b.drained.Jobs < drainJobs {
+	if b.draining = before.Queued > 0 && lost.Jobs > 0; !b.draining {
 		return
 	}
-	// Without the margin, the lowest would be that of the luckiest few jobs.
-	found := Work{b.drained.Jobs, b.drained.Seconds * (1 + standardErrors/math.Sqrt(b.drained.Jobs))}
+	found := b.drain.add(lost)
+	if found.Jobs < drainJobs {
+		return
+	}
+	found.Seconds *= 1 + standardErrors/math.Sqrt(found.Jobs) // or the lowest would be that of the luckiest few jobs
 	if b.lowest.Jobs == 0 || found.mean() < b.lowest.mean() || at-b.at > boundLife {
 		b.lowest, b.at = found, at
 	}
+}
+
+// A drain is the jobs that a backlog has lost in some intervals in a row, with the two greatest losses.
+type drain struct {
+	Work
+	greatest, second float64
+}
+
+// add returns the drain so far. Its greatest loss counts only as much as the second: it may have been
+// a purge, or the work of instances that started and ran out of jobs between two reads.
+func (d *drain) add(lost Work) Work {
+	d.Work, d.greatest, d.second = d.plus(lost), max(d.greatest, lost.Jobs), within(lost.Jobs, d.second, d.greatest)
+	return Work{d.Jobs - d.greatest + d.second, d.Seconds}
 }
 
 // A standstill is a backlog whose counts do not move. Nothing else shows that the same jobs are still running.

@@ -109,18 +109,27 @@ func TestAWaveOfEndsDoesNotMakeJobsSeemBrief(t *testing.T) {
 }
 
 func TestInstancesThatEmptiedTheQueueUnseenDoNotMakeJobsSeemBrief(t *testing.T) {
-	read, size := bareReads(), Size{}
+	read := bareReads()
 	for i := range 12 {
-		size = read(100+30*float64(i), 2)
+		read(100+30*float64(i), 2)
 	}
-	// In ten seconds, those that were asked for can have run 430 jobs of this length.
-	assert.GreaterOrEqual(t, read(0, 2).Queues[0].Job.Value, 10*float64(size.Instances)/430)
+	assert.Equal(t, Unknown, read(0, 2).Queues[0].Job.From)
+}
+
+func TestAPurgeDoesNotMakeJobsSeemBrief(t *testing.T) {
+	read := bareReads()
+	for i := range 20 { // jobs of 10 s
+		read(100_000-8*float64(i), 8)
+	}
+	read(0, 8)
+	assert.GreaterOrEqual(t, read(400, 8).Queues[0].Job.Value, 10.0)
 }
 
 func TestABoundAllowsForLuck(t *testing.T) {
 	bound := func(jobs float64) float64 {
 		var b drainBound
-		b.note(0, Depth{Queued: 2 * jobs}, Work{jobs, jobs})
+		b.note(0, Depth{Queued: jobs}, Work{jobs / 2, jobs / 2})
+		b.note(10, Depth{Queued: jobs / 2}, Work{jobs / 2, jobs / 2})
 		return b.lowest.mean()
 	}
 	assert.InDelta(t, 1.46, bound(drainJobs), 0.01)
