@@ -70,9 +70,10 @@ func TestAReplayIsFaithful(t *testing.T) {
 	assert.LessOrEqual(t, mean(waits), 0.25)
 }
 
-// The sizer then guesses at lengths too, so a small difference can send a run far another way. Only the median is held.
+// The sizer then guesses at lengths too, so a small difference can send a run far another way. The worst wait is not held.
 func TestWithoutEndedJobsMostReplaysAreFaithful(t *testing.T) {
 	bills, waits := replayErrors(t, simulate.Store{NoEnded: true})
 	assert.LessOrEqual(t, bills[len(bills)/2], 0.15)
+	assert.LessOrEqual(t, slices.Max(bills), 0.25)
 	assert.LessOrEqual(t, waits[len(waits)/2], 0.25)
 }
