@@ -18,6 +18,9 @@ func (q *queue) inferEnds(at float64, now Depth, busy float64) float64 {
 	q.lengths.drain.note(at, before, Work{lost, max(before.Running, now.Running) * (at - q.at)})
 
 	usual, _ := q.usualJob()
+	if q.latest.counted { // what the count has shown holds after it is gone
+		q.standstill.slow = q.latest.job.Value > surprise*usual.Value
+	}
 	q.standstill.note(now, lost, q.latest.job.Value > usual.Value, q.lengths.slow.ended.Jobs > 0)
 	switch {
 	case usual.From == Unknown || q.standstill.reads > 0:

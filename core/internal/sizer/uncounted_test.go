@@ -173,3 +173,23 @@ func TestMoreArrivalsDoNotUndoSlowJobsThatWereSeenToEnd(t *testing.T) {
 	}
 	assert.Greater(t, size.Queues[0].Job.Value, 20.0)
 }
+
+func TestSlowJobsStaySlowWhenTheirCountIsLost(t *testing.T) {
+	s, at := New(Settings{TargetWait: 180, Interval: 10, Startup: 60, Slots: 2, Watcher: true}), 0.0
+	read := func(queued, running, ended float64) Size {
+		at += 10
+		return s.Observe(Read{At: at, Queues: []Depth{{Queued: queued, Running: running, Ended: ended, EndedKnown: true}}})
+	}
+	for i := range 60 { // jobs of 1 s
+		read(0, 2, 20*float64(i+1))
+	}
+	for i := range 10 { // jobs of 40 s
+		ended := 2 * float64(i/4)
+		read(30-ended, 2, 1200+ended)
+	}
+	for range 6 { // workers have prefetched the rest, so the count seems to have frozen
+		size := read(0, 6, 1204)
+		assert.Greater(t, size.Queues[0].Job.Value, 20.0)
+		assert.GreaterOrEqual(t, size.Instances, 3)
+	}
+}
