@@ -1,6 +1,7 @@
 package sizer
 
 import (
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -192,4 +193,14 @@ func TestSlowJobsStaySlowWhenTheirCountIsLost(t *testing.T) {
 		assert.Greater(t, size.Queues[0].Job.Value, 20.0)
 		assert.GreaterOrEqual(t, size.Instances, 3)
 	}
+}
+
+func TestAReadThatComesAMomentLateDoesNotMakeNewJobsSeemBrief(t *testing.T) {
+	s := New(Settings{TargetWait: 180, Interval: 10, Startup: 60, Watcher: true})
+	for at := 0.0; at < 540; at += 10 {
+		s.Observe(Read{At: at, Queues: []Depth{{Queued: 1000 * math.Floor(at/500), WorkersKnown: true}}})
+	}
+	size := s.Observe(Read{At: 540.003, Queues: []Depth{{Queued: 962, Running: 4, Workers: 10, WorkersKnown: true}}})
+	assert.Equal(t, Unknown, size.Queues[0].Job.From)
+	assert.Equal(t, guessedInstances, size.Instances)
 }
