@@ -7,8 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+func onlyCounts(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 }
+
 func TestWithoutAnEndedCountTheDrainBoundsTheLength(t *testing.T) {
-	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 })
+	w := newWorld().tells(onlyCounts)
 	w.batch(0, 0, 5000, 0.5).until(900)
 	assert.True(t, w.inTime(), w)
 	assert.LessOrEqual(t, w.peak, 12)
@@ -27,7 +29,7 @@ func TestAGapInTheReadsIsNotALongerJob(t *testing.T) {
 }
 
 func TestLongJobsAfterShortOnesAreNoticedWithoutAnEndedCount(t *testing.T) {
-	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 })
+	w := newWorld().tells(onlyCounts)
 	w.slots, w.startup, w.initial = 1, 30, 0
 	w.settings.Slots, w.settings.Min, w.settings.TargetWait = 0, 0, 180
 	w.batch(0, 0, 500, 1).until(260)
@@ -107,6 +109,7 @@ func TestAWaveOfEndsDoesNotMakeJobsSeemBrief(t *testing.T) {
 		read(4000, 800)
 	}
 	assert.Equal(t, Unknown, read(3200, 800).Queues[0].Job.From, "they ended within ten seconds, but began long before")
+	assert.GreaterOrEqual(t, read(2400, 800).Queues[0].Job.Value, 20.0, "only the second wave is known to have taken so little")
 }
 
 func TestInstancesThatEmptiedTheQueueUnseenDoNotMakeJobsSeemBrief(t *testing.T) {
@@ -138,7 +141,7 @@ func TestABoundAllowsForLuck(t *testing.T) {
 }
 
 func TestASurgeOfJobsOfUnknownLengthBuysAGuess(t *testing.T) {
-	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 })
+	w := newWorld().tells(onlyCounts)
 	w.slots, w.settings.Slots = 2, 2
 	w.steady(1.5, 0.3).load(300, 2000, 12, 0.3).until(380)
 	assert.Equal(t, Guessed, w.size.Queues[0].Job.From)
@@ -163,7 +166,7 @@ func TestABoundUnderAStatedLengthBuysAllThatItNeeds(t *testing.T) {
 }
 
 func TestLongJobsThatStandStillAreWitnesses(t *testing.T) {
-	w := newWorld().tells(func(d *Depth) { d.Ended, d.EndedKnown, d.Oldest = 0, false, 0 }).batch(0, 0, 400, 600)
+	w := newWorld().tells(onlyCounts).batch(0, 0, 400, 600)
 	assert.True(t, w.until(1200).inTime(), w)
 }
 
